@@ -1,0 +1,54 @@
+"""Tell what state a structure is in, from its sensor files and very few labels."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from spanwise import dsp, evaluate, io, report, simulate
+    from spanwise.io import read
+    from spanwise.methods import Model, load, method
+    from spanwise.records import Channel, Diagnosis, InputError, Records, SpanwiseError
+
+__all__ = [
+    "Channel",
+    "Diagnosis",
+    "InputError",
+    "Model",
+    "Records",
+    "SpanwiseError",
+    "dsp",
+    "evaluate",
+    "io",
+    "load",
+    "method",
+    "read",
+    "report",
+    "simulate",
+]
+
+# Names load on first use, so that the command starts without NumPy and pandas.
+_HOMES = {
+    "Channel": "records",
+    "Diagnosis": "records",
+    "InputError": "records",
+    "Records": "records",
+    "SpanwiseError": "records",
+    "read": "io",
+    "Model": "methods",
+    "load": "methods",
+    "method": "methods",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(import_module(f"spanwise.{_HOMES[name]}"), name)
+    if name in __all__:
+        return import_module(f"spanwise.{name}")
+    if name == "__version__":
+        return import_module("importlib.metadata").version("spanwise")
+    raise AttributeError(f"module 'spanwise' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]
