@@ -1,1 +1,1 @@
-"""."""
+"""From recordings to prepared windows, and from windows to feature vectors."""

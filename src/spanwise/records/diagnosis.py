@@ -1,5 +1,6 @@
 """`Diagnosis`: what a model says of some records."""
 
+from collections.abc import Callable
 from enum import StrEnum
 
 import pandas as pd
@@ -19,7 +20,9 @@ class Status(StrEnum):
 class Diagnosis:
     """One verdict per input row, with each window's verdict and a log of what was set aside."""
 
-    def __init__(self, rows: pd.DataFrame, windows: pd.DataFrame, quality: pd.DataFrame) -> None:
+    def __init__(
+        self, rows: pd.DataFrame, windows: Callable[[], pd.DataFrame], quality: pd.DataFrame
+    ) -> None:
         self._rows = rows
         self._windows = windows
         self._quality = quality
@@ -30,7 +33,7 @@ class Diagnosis:
 
     def windows(self) -> pd.DataFrame:
         """One row per window. Its `row` column is the position of the input row."""
-        return self._windows.copy()
+        return self._windows()
 
     def quality(self) -> pd.DataFrame:
         """What was set aside and why: row, recording, channel, start_s, stop_s, problem, action."""

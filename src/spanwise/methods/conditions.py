@@ -1,0 +1,29 @@
+"""Whether a record was made in weather that the model has seen."""
+
+import numpy as np
+
+from spanwise.methods.memory import Memory
+
+#: Covariates that count as conditions unless the user names others.
+WEATHER = ("temperature", "humidity", "wind")
+#: How far past the seen range a condition may go: this share of the range, and for °C at least these degrees.
+MARGIN_SHARE = 0.25
+MARGIN_C = 3.0
+
+
+def outside_conditions(memory: Memory, values: np.ndarray, named: tuple[str, ...] | None) -> list[str]:
+    """For each row of covariate `values`, a sentence on a condition beyond those seen, or an empty one."""
+    reasons = [""] * len(values)
+    seen = np.concatenate([memory.reference.covariates, memory.shots.covariates])
+    for name, known, given in zip(memory.covariates, seen.T, values.T, strict=True):
+        is_condition = name.lower().startswith(WEATHER) if named is None else name in named
+        if not is_condition or np.isnan(known).all():
+            continue
+        low, high = np.nanmin(known), np.nanmax(known)
+        in_celsius = name.lower().endswith("_c")
+        margin = max(MARGIN_SHARE * (high - low), MARGIN_C * in_celsius)
+        # Ice stiffens a deck at once, so no margin reaches below freezing.
+        lowest = max(low - margin, 0) if in_celsius and low >= 0 else low - margin
+        for row in np.flatnonzero((given < lowest) | (given > high + margin)):
+            reasons[row] = f"{name} is {given[row]:g}, and the model has seen {low:g} to {high:g}."
+    return reasons

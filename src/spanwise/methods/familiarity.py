@@ -1,0 +1,162 @@
+"""Whether a record is like the healthy reference, and whether it is like the class it was given."""
+
+import numpy as np
+
+from spanwise.features.blocks import BLOCK_WINDOWS
+from spanwise.features.examples import deviations, group_means
+from spanwise.methods.damping import Damping
+from spanwise.methods.ridge import held_out_folds
+from spanwise.records.stored import Array, Stored
+
+MIN_HEALTHY_WINDOWS = 4
+#: The share of familiar records that should stay under a limit.
+LIMIT_LEVEL = 0.995
+#: Limits learnt inside a single recording have seen no other traffic, and are widened by this factor.
+ONE_RECORDING_MARGIN = 1.5
+#: A record is of an unknown state when it is off its class by this share of the way to the next class, squared.
+SEPARATION_SHARE = 0.5
+
+
+class Novelty(Stored):
+    """The squared distance from the origin that healthy records stay under, by how many windows they pool."""
+
+    pool_sizes: Array
+    limits: Array
+
+
+class Membership(Stored):
+    """How far from its centroid a record of each class may lie: `window_noise` / n_windows + its reach."""
+
+    centroids: Array
+    duals: Array
+    window_noise: float
+    reaches: Array
+
+
+class Familiarity(Stored):
+    """Distances in a metric learnt from the reference alone. Each is given as a multiple of its limit."""
+
+    origin: Array
+    damping: Damping
+    novelty: Novelty | None
+    membership: Membership | None
+
+    def measure(
+        self, features: np.ndarray, n_windows: np.ndarray, best: np.ndarray | None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The novelty, and the strangeness to the `best` class, of features that each pool `n_windows`."""
+        offsets = features - self.origin
+        squared = np.maximum(self.damping.squared_lengths(offsets), 0)
+        novelty = strangeness = np.full(len(features), np.nan)
+        if self.novelty:
+            limits = np.exp(
+                np.interp(np.log(n_windows), np.log(self.novelty.pool_sizes), np.log(self.novelty.limits))
+            )
+            novelty = np.sqrt(squared / limits)
+        if (known := self.membership) and best is not None:
+            to_class = squared + np.vecdot(known.centroids[best] - 2 * offsets, known.duals[best])
+            strangeness = np.sqrt(
+                np.maximum(to_class, 0) / (known.window_noise / n_windows + known.reaches[best])
+            )
+        return novelty, strangeness
+
+
+def learn_familiarity(
+    reference: np.ndarray,
+    reference_recordings: np.ndarray,
+    shots: np.ndarray,
+    classes: np.ndarray,
+    shot_recordings: np.ndarray,
+    is_healthy: np.ndarray,
+    strength: float,
+) -> Familiarity:
+    """Learn from the features of reference and labelled windows. `is_healthy` marks the user's healthy shots."""
+    healthy, recordings, other_day = reference, reference_recordings, shots[is_healthy]
+    if not len(reference):
+        healthy, recordings, other_day = other_day, shot_recordings[is_healthy], shots[:0]
+    origin = (healthy if len(healthy) else shots).mean(axis=0)
+    damping = Damping.learn(reference - origin, strength)
+
+    novelty, usual = None, np.empty(0)
+    if len(healthy) >= MIN_HEALTHY_WINDOWS:
+        pooled = _held_out_distances(healthy, recordings, strength if len(reference) else None)
+        usual = pooled[1]
+        limits = np.minimum.accumulate([_upper_limit(distances) for distances in pooled.values()])
+        if len(np.unique(recordings)) == 1:
+            limits *= ONE_RECORDING_MARGIN
+        limits += 2 * _lasting_offset(other_day - origin, damping, usual.mean())
+        novelty = Novelty(pool_sizes=np.array(list(pooled)), limits=limits)
+    membership = _learn_membership(shots - origin, classes, damping, usual) if len(shots) else None
+    return Familiarity(origin=origin, damping=damping, novelty=novelty, membership=membership)
+
+
+def _held_out_distances(
+    healthy: np.ndarray, recordings: np.ndarray, strength: float | None
+) -> dict[int, np.ndarray]:
+    """Squared distances of pools of 1, 2, 4, ... healthy windows from a reference that never saw them."""
+    folds = held_out_folds(recordings)
+    pooled: dict[int, list[float]] = {2**power: [] for power in range(BLOCK_WINDOWS.bit_length())}
+    for fold in range(folds.max() + 1):
+        out = folds == fold
+        offsets = healthy - healthy[~out].mean(axis=0)
+        held = offsets[out]
+        duals = held if strength is None else Damping.learn(offsets[~out], strength).duals(held)
+        for recording in np.unique(recordings[out]):
+            members = recordings[out] == recording
+            gram = duals[members] @ held[members].T
+            for size, distances in pooled.items():
+                starts = range(0, len(gram) - size + 1, size)
+                distances.extend(gram[start : start + size, start : start + size].mean() for start in starts)
+    return {
+        size: np.array(distances)
+        for size, distances in pooled.items()
+        if len(distances) >= MIN_HEALTHY_WINDOWS
+    }
+
+
+def _upper_limit(squared_distances: np.ndarray) -> float:
+    """A log-normal prediction bound, and never less than the largest distance seen."""
+    from scipy.special import stdtrit
+
+    logs = np.log(np.maximum(squared_distances, 1e-12))
+    reach = stdtrit(len(logs) - 1, LIMIT_LEVEL) * logs.std(ddof=1) * np.sqrt(1 + 1 / len(logs))
+    return float(np.exp(max(logs.mean() + reach, logs.max())))
+
+
+def _lasting_offset(offsets: np.ndarray, damping: Damping, window_noise: float) -> float:
+    """The squared distance that all these windows share, once their own noise is taken out."""
+    if not len(offsets):
+        return 0.0
+    gram = damping.duals(offsets) @ offsets.T
+    shared = (
+        gram[0, 0] - window_noise if len(gram) == 1 else (gram.sum() - gram.trace()) / (gram.size - len(gram))
+    )
+    return max(0.0, float(shared))
+
+
+def _learn_membership(
+    offsets: np.ndarray, classes: np.ndarray, damping: Damping, usual: np.ndarray
+) -> Membership | None:
+    counts = np.bincount(classes)
+    centroids = group_means(offsets, classes)
+    duals = damping.duals(centroids)
+    gram = duals @ centroids.T
+    separations = gram.diagonal()[:, None] + gram.diagonal() - 2 * gram
+    np.fill_diagonal(separations, np.inf)
+
+    sizes = counts[classes][counts[classes] > 1]
+    within = damping.squared_lengths(deviations(offsets, classes)) * sizes / (sizes - 1)
+    noises = np.concatenate([within, usual])
+    if len(noises) >= MIN_HEALTHY_WINDOWS:
+        noise = float(max(part.mean() for part in (within, usual) if len(part)))
+        errors = noise / counts
+        apart = SEPARATION_SHARE * (separations - errors[:, None] - errors).min(axis=1)
+        reaches = errors + np.maximum(_upper_limit(noises) - noise, np.where(np.isfinite(apart), apart, 0))
+    elif len(counts) > 1:
+        # With one window a class, noise and separation cannot be told apart.
+        noise, reaches = 0.0, separations.min(axis=1) / SEPARATION_SHARE
+    else:
+        return None
+    return Membership(
+        centroids=centroids, duals=duals, window_noise=noise, reaches=np.maximum(reaches, 1e-12)
+    )

@@ -1,0 +1,120 @@
+"""What a windowed method learns: features, a classifier and a sense of what is familiar."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from spanwise.features import controls
+from spanwise.features.examples import Examples, Training, evenly, group_means
+from spanwise.features.vibration import VibrationFeatures
+from spanwise.methods.familiarity import Familiarity, learn_familiarity
+from spanwise.methods.ridge import Classifier, Shots
+from spanwise.records.stored import Stored
+
+Features = (
+    VibrationFeatures
+    | controls.Nothing
+    | controls.Loudness
+    | controls.Covariates
+    | controls.LogSpectrum
+    | controls.MiniRocket
+)
+
+#: How many reference windows stand in for healthy shots.
+REFERENCE_SHOTS = 24
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """For some windows or pools of them: class probabilities, and distances as multiples of their limits."""
+
+    probabilities: np.ndarray
+    novelty: np.ndarray
+    strangeness: np.ndarray
+
+    def stacked(self) -> np.ndarray:
+        return np.column_stack([self.probabilities, self.novelty, self.strangeness])
+
+    @classmethod
+    def unstack(cls, table: np.ndarray) -> "Evidence":
+        return cls(table[:, :-2], table[:, -2], table[:, -1])
+
+
+class Judge(Stored):
+    """Turns scaled windows into evidence."""
+
+    features: Annotated[Features, Field(discriminator="kind")]
+    classifier: Classifier | None
+    familiarity: Familiarity
+
+    def assess(
+        self, windows: np.ndarray, covariates: np.ndarray, pools: np.ndarray
+    ) -> tuple[Evidence, Evidence]:
+        """The evidence of each window, and of each pool of windows in the pools' sorted order."""
+        features = self.features(windows, covariates).astype(float)
+        each = self.weigh(features, np.ones(len(features)))
+        sizes = np.unique(pools, return_counts=True)[1]
+        return each, each if len(sizes) == len(pools) else self.weigh(group_means(features, pools), sizes)
+
+    def weigh(self, features: np.ndarray, n_windows: np.ndarray) -> Evidence:
+        probabilities, best = np.empty((len(features), 0)), None
+        if self.classifier:
+            probabilities = self.classifier.probabilities(self.classifier.scores(features))
+            best = probabilities.argmax(axis=1)
+        return Evidence(probabilities, *self.familiarity.measure(features, n_windows, best))
+
+
+@dataclass(frozen=True)
+class Described:
+    """A training set as feature vectors. Where no shot is healthy, some reference windows are added as shots."""
+
+    training: Training
+    reference: np.ndarray
+    shots: np.ndarray
+    classes: np.ndarray
+    recordings: np.ndarray
+
+    @classmethod
+    def of(cls, training: Training, features: Features) -> "Described":
+        reference, shots = describe(features, training.reference), describe(features, training.shots)
+        n_features = max(reference.shape[1], shots.shape[1])
+        reference, shots = reference.reshape(-1, n_features), shots.reshape(-1, n_features)
+        classes, recordings = training.shots.classes, training.shots.recordings
+        if training.n_classes and training.healthy is not None and training.healthy not in classes:
+            added = evenly(len(reference), REFERENCE_SHOTS)
+            shots = np.concatenate([shots, reference[added]])
+            classes = np.append(classes, [training.healthy] * len(added))
+            recordings = np.append(recordings, training.reference.recordings[added])
+        return cls(training, reference, shots, classes, recordings)
+
+    def scaled(self, gains: np.ndarray) -> "Described":
+        return Described(
+            self.training, self.reference * gains, self.shots * gains, self.classes, self.recordings
+        )
+
+    def split(self, balanced: bool = True) -> Shots:
+        return Shots.split(self.classes, self.recordings, self.training.n_classes, balanced)
+
+    def familiarity(self, strength: float) -> Familiarity:
+        labelled_healthy = (self.classes == self.training.healthy) & (
+            np.arange(len(self.shots)) < len(self.training.shots)
+        )
+        return learn_familiarity(
+            self.reference,
+            self.training.reference.recordings,
+            self.shots,
+            self.classes,
+            self.recordings,
+            labelled_healthy,
+            strength,
+        )
+
+
+def describe(features: Callable[[np.ndarray, np.ndarray], np.ndarray], examples: Examples) -> np.ndarray:
+    """The features of some examples, in double precision."""
+    return (
+        features(examples.windows, examples.covariates).astype(float) if len(examples) else np.empty((0, 0))
+    )

@@ -1,0 +1,153 @@
+"""What an adapted model remembers of its structure, as waveforms, so that it can learn again without the files."""
+
+from collections import Counter
+
+import numpy as np
+
+from spanwise.features.choosing import PreparationSettings
+from spanwise.features.examples import Examples, Training, evenly
+from spanwise.features.preparation import Preparation
+from spanwise.features.quality import Fault
+from spanwise.methods.gathering import Gatherer, pick_preparation, window_budget
+from spanwise.methods.roles import Classes, Label, Roles, labels_of, one_structure, reference_label
+from spanwise.records import InputError
+from spanwise.records.stored import Stored
+
+MOST_LOG_LINES = 200
+
+
+class Memory(Stored):
+    """A bounded sample of one structure's prepared windows, and what they are."""
+
+    structure: str | None
+    preparation: Preparation
+    classes: tuple[Label, ...]
+    healthy: Label | None
+    covariates: tuple[str, ...]
+    recordings: tuple[str, ...]
+    reference: Examples
+    shots: Examples
+    unlabelled: Examples
+    log: tuple[str, ...]
+
+    def scales(self) -> np.ndarray:
+        """Each channel's RMS in the reference, or else in the shots. Shape (n_channels, 1)."""
+        windows = (self.reference if len(self.reference) else self.shots).windows
+        mean_squares = np.einsum("wcs,wcs->c", windows, windows, dtype=float) / windows[:, 0].size
+        return np.sqrt(mean_squares)[:, None].astype(np.float32)
+
+    def training(self, channels: list[int]) -> Training:
+        """The scaled windows of some of the channels."""
+        scales = self.scales()[channels]
+        reference, shots, unlabelled = (
+            examples.model_copy(update={"windows": examples.windows[:, channels] / scales})
+            for examples in (self.reference, self.shots, self.unlabelled)
+        )
+        healthy = self.classes.index(self.healthy) if self.healthy in self.classes else None
+        rate_hz, band_hz = self.preparation.sample_rate_hz, self.preparation.band_hz
+        return Training(reference, shots, unlabelled, len(self.classes), healthy, rate_hz, band_hz)
+
+
+def remember(
+    roles: Roles, settings: PreparationSettings, healthy: Label | None, old: Memory | None
+) -> Memory:
+    """Read the given rows, and join them to what an adapted model already holds."""
+    structure = one_structure(roles, old.structure if old else None)
+    preparation = old.preparation if old else pick_preparation(roles, settings)
+    on_reference = reference_label(roles.reference)
+    healthy = next(
+        (label for label in (healthy, on_reference, old and old.healthy) if label is not None), None
+    )
+    old_labels = [old.classes[each] for each in old.shots.classes] if old else []
+    new_labels = labels_of(roles.shots)
+    has_reference = bool(len(roles.reference) or (old and len(old.reference)))
+    classes = Classes.name(old_labels + new_labels, healthy, has_reference)
+
+    covariates = old.covariates if old else tuple((roles.reference + roles.shots).covariates)
+    numbers = {name: number for number, name in enumerate(old.recordings)} if old else {}
+    gatherer = Gatherer(preparation, list(covariates), numbers, list(old.log) if old else [])
+    gathered = {
+        "reference": gatherer.gather("reference", roles.reference),
+        "shots": gatherer.gather("shots", roles.shots, classes.indices(new_labels)),
+        "unlabelled": gatherer.gather("unlabelled", roles.unlabelled),
+    }
+    kept = _sound_channels(gathered["reference"][1], *gathered["shots"], preparation.names, gatherer.log)
+    sets = {
+        role: _sound_windows(role, *pair, kept, preparation.names, gatherer.log)
+        for role, pair in gathered.items()
+    }
+    if old:
+        for role in ("reference", "unlabelled"):
+            if not len(getattr(roles, role)):
+                sets[role] = _with_channels(getattr(old, role), kept)
+        earlier = _with_channels(old.shots, kept).model_copy(update={"classes": classes.indices(old_labels)})
+        sets["shots"] = _bounded(
+            _without(earlier, sets["shots"]).joined(sets["shots"]), window_budget("shots", preparation)
+        )
+    # A shot that had shaped the metric would look easier than it is when held out.
+    sets["unlabelled"] = _without(sets["unlabelled"], sets["shots"])
+    return Memory(
+        structure=structure,
+        preparation=preparation.with_channels(kept),
+        classes=classes.labels,
+        healthy=classes.healthy,
+        covariates=covariates,
+        recordings=tuple(numbers),
+        log=tuple(dict.fromkeys(gatherer.log))[-MOST_LOG_LINES:],
+        **sets,
+    )
+
+
+def _sound_channels(
+    reference_faults: np.ndarray, shots: Examples, shot_faults: np.ndarray, names: list[str], log: list[str]
+) -> list[int]:
+    """The channels that work in most of the reference and of every class, and leave each of them a window."""
+    groups = [reference_faults, *(shot_faults[shots.classes == each] for each in np.unique(shots.classes))]
+    kept = np.ones(len(names), bool)
+    for faults in filter(len, groups):
+        while kept.any():
+            shares = (faults > 0).mean(axis=0) * kept
+            if shares.max() <= 0.5 and not faults[:, kept].any(axis=1).all():
+                break
+            worst = shares.argmax()
+            kept[worst] = False
+            log.append(
+                f"Channel {names[worst]} is not used: {_commonest(faults[:, worst])} in {shares[worst]:.0%} of the windows of {'the reference' if faults is reference_faults else 'a class'}."
+            )
+    if not kept.any():
+        raise InputError(f"adapt: no channel is sound. {log[-1]} Check the records with `spanwise inspect`.")
+    return np.flatnonzero(kept).tolist()
+
+
+def _sound_windows(
+    role: str, examples: Examples, faults: np.ndarray, kept: list[int], names: list[str], log: list[str]
+) -> Examples:
+    for channel in kept:
+        if n_faulty := np.count_nonzero(faults[:, channel]):
+            log.append(
+                f"Set aside {n_faulty} of {len(faults)} windows of the {role}: {_commonest(faults[:, channel])} in {names[channel]}."
+            )
+    return _with_channels(examples.take(~faults[:, kept].any(axis=1)), kept)
+
+
+def _commonest(faults: np.ndarray) -> str:
+    return Fault(Counter(faults[faults > 0].tolist()).most_common(1)[0][0]).words
+
+
+def _with_channels(examples: Examples, channels: list[int]) -> Examples:
+    if len(channels) == examples.windows.shape[1]:
+        return examples
+    return examples.model_copy(update={"windows": examples.windows[:, channels]})
+
+
+def _without(examples: Examples, others: Examples) -> Examples:
+    """The examples whose samples are not also among `others`."""
+    seen = {window[:, ::16].tobytes() for window in others.windows}
+    return examples.take(
+        np.array([window[:, ::16].tobytes() not in seen for window in examples.windows], bool)
+    )
+
+
+def _bounded(shots: Examples, budget: int) -> Examples:
+    members = [np.flatnonzero(shots.classes == each) for each in np.unique(shots.classes)]
+    return shots.take([row for rows in members for row in rows[evenly(len(rows), budget // len(members))]])

@@ -1,0 +1,86 @@
+"""The methods by name."""
+
+import os
+from difflib import get_close_matches
+from typing import Any
+
+from pydantic import ValidationError
+
+from spanwise.methods import controls, vibration
+from spanwise.methods.model import Method, Model
+from spanwise.methods.modelfile import damaged, read_model
+from spanwise.methods.windowed import WindowedModel, WindowedSettings
+from spanwise.records.errors import InputError, describe_invalid
+
+
+def _control(name: str, summary: str, learn: Any, extra: str | None = None) -> Method:
+    return Method(name, summary, WindowedModel, WindowedSettings, learn, extra)
+
+
+METHODS = {
+    each.name: each
+    for each in (
+        Method(
+            "vibration",
+            "The default for accelerometers: cross-spectra joined with each channel's own spectrum.",
+            WindowedModel,
+            vibration.VibrationSettings,
+            vibration.learn_vibration,
+        ),
+        Method(
+            "cross-spectral",
+            "The plain cross-spectral recipe that the default is built on.",
+            WindowedModel,
+            vibration.RecipeSettings,
+            vibration.learn_recipe,
+            min_channels=2,
+        ),
+        _control(
+            "log-spectrum", "Peer: each channel's log spectrum, with ridge.", controls.learn_log_spectrum
+        ),
+        _control(
+            "minirocket",
+            "Peer: aeon's MiniRocket transform, with ridge.",
+            controls.learn_minirocket,
+            "baselines",
+        ),
+        _control("loudness", "Control: each channel's RMS alone.", controls.learn_loudness),
+        _control(
+            "covariates",
+            "Control: temperature and other covariates, and no signal.",
+            controls.learn_covariates,
+        ),
+        _control("majority", "Control: always the class with most shots.", controls.learn_majority),
+    )
+}
+
+
+def method(name: str = "vibration", /, **settings: Any) -> Model:
+    """A new model of the named method. `spanwise methods` lists the names and their settings."""
+    chosen = _find(name)
+    try:
+        return chosen.family(chosen, chosen.settings(**settings))
+    except ValidationError as error:
+        raise InputError(
+            f"{name}: {describe_invalid(error)}. `spanwise methods {name}` lists its settings."
+        ) from error
+
+
+def load(path: str | os.PathLike[str]) -> Model:
+    """Read a model that `Model.save` wrote."""
+    document, arrays = read_model(path)
+    chosen = _find(document["method"])
+    try:
+        state = document["state"] and chosen.family.state_type.model_validate(
+            document["state"], context=arrays
+        )
+        return chosen.family(chosen, chosen.settings(**document["settings"]), state)
+    except ValidationError as error:
+        raise damaged(path) from error
+
+
+def _find(name: str) -> Method:
+    if name not in METHODS:
+        choices = get_close_matches(name.lower(), METHODS, 1) or METHODS
+        raise InputError(f"{name}: there is no such method. Try {', '.join(choices)}.")
+    return METHODS[name]

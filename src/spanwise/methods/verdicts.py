@@ -1,0 +1,165 @@
+"""From evidence to the tables that users read: predictions, sets, statuses and the quality log."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from spanwise.features.quality import Fault
+from spanwise.methods.judge import Evidence
+from spanwise.methods.roles import Label
+from spanwise.methods.scanning import Scan
+from spanwise.records import Diagnosis, Records, Status
+
+COVERAGE = 0.9
+#: A row is a sensor fault when this share of its windows has one. Fewer are set aside, and the row's note says so.
+FAULTY_SHARE = 0.1
+QUALITY_COLUMNS = ["row", "recording", "channel", "start_s", "stop_s", "problem", "action"]
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """What is needed to put a model's evidence into words."""
+
+    classes: tuple[Label, ...]
+    healthy: Label | None
+    channels: list[str]
+    window_s: float
+
+
+def diagnose(
+    records: Records, scan: Scan, errors: dict[int, str], outside: list[str], words: Vocabulary
+) -> Diagnosis:
+    """`outside` says, for each row, which of its conditions the model has not seen."""
+    n_rows = len(records)
+    faulty = scan.faults.any(axis=1)
+    n_windows = np.bincount(scan.rows, minlength=n_rows)
+    sensor_fault = np.bincount(scan.rows, faulty, n_rows) >= FAULTY_SHARE * np.maximum(n_windows, 1)
+    counted = (~faulty | sensor_fault[scan.rows]) & ~np.isnan(scan.pooled).all(axis=1)
+    is_outside = np.array([bool(reason) for reason in outside], bool)
+
+    verdicts = _verdicts(
+        _row_means(scan.pooled[counted], scan.rows[counted], n_rows), sensor_fault, is_outside, words
+    )
+    identity = records.to_frame()
+    quality = _quality_log(scan, errors, identity["recording"].to_numpy(), counted, words)
+    notes = _notes(quality, n_rows)
+    for row in np.flatnonzero(verdicts["status"] == Status.OUTSIDE_CONDITIONS):
+        notes[row] = f"{outside[row]} {notes[row]}".strip()
+    verdicts["status"][list(errors)] = Status.UNREADABLE.value
+    rows = _beside(identity, {**verdicts, "n_windows": n_windows, "note": notes})
+    return Diagnosis(rows, partial(_window_table, identity, scan, is_outside, words), quality)
+
+
+def _row_means(values: np.ndarray, rows: np.ndarray, n_rows: int) -> np.ndarray:
+    totals, counts = np.zeros((2, n_rows, values.shape[1]))
+    np.add.at(totals, rows, np.nan_to_num(values))
+    np.add.at(counts, rows, ~np.isnan(values))
+    return totals / np.where(counts, counts, np.nan)
+
+
+def _window_table(identity: pd.DataFrame, scan: Scan, outside: np.ndarray, words: Vocabulary) -> pd.DataFrame:
+    place = {"row": scan.rows, "start_s": scan.starts_s, "stop_s": scan.starts_s + words.window_s}
+    verdicts = _verdicts(scan.own, scan.faults.any(axis=1), outside[scan.rows], words)
+    return _beside(identity.iloc[scan.rows].reset_index(drop=True), {**place, **verdicts})
+
+
+def _beside(identity: pd.DataFrame, columns: dict[str, Any]) -> pd.DataFrame:
+    """Join, keeping a user's column of the same name, such as their own `note`, as ``input_note``."""
+    clashes = {name: f"input_{name}" for name in columns if name in identity}
+    replaced = [name for name in ("start_s", "stop_s") if clashes.pop(name, None)]
+    return pd.concat([identity.drop(columns=replaced).rename(columns=clashes), pd.DataFrame(columns)], axis=1)
+
+
+def _verdicts(
+    table: np.ndarray, sensor_fault: np.ndarray, outside: np.ndarray, words: Vocabulary
+) -> dict[str, Any]:
+    evidence = Evidence.unstack(table)
+    novel = evidence.novelty > 1
+    unknown, uncertain, sound = novel, np.zeros(len(table), bool), ~novel
+    prediction, confidence = np.full(len(table), None), np.full(len(table), np.nan)
+    sets: list[list[Label]] = [[] for _ in table]
+    if words.classes:
+        labels = np.array(words.classes, object)
+        ranking = np.argsort(-evidence.probabilities, axis=1, kind="stable")
+        ranked = np.take_along_axis(evidence.probabilities, ranking, axis=1)
+        confidence, answered = ranked[:, 0], ~np.isnan(ranked[:, 0])
+        sizes = ((ranked.cumsum(axis=1) < COVERAGE).sum(axis=1) + 1) * answered
+        sets = [names[:size] for names, size in zip(labels[ranking].tolist(), sizes.tolist(), strict=True)]
+        prediction[answered] = labels[ranking[answered, 0]]
+        called_healthy = prediction == words.healthy
+        # "Healthy" is the costly mistake, so it must also look like the reference.
+        unknown, uncertain, sound = (
+            (evidence.strangeness > 1) | (called_healthy & novel),
+            sizes > 1,
+            called_healthy & ~novel,
+        )
+    status = np.select(
+        [sensor_fault, outside & ~sound, unknown, uncertain],
+        [
+            Status.SENSOR_FAULT.value,
+            Status.OUTSIDE_CONDITIONS.value,
+            Status.UNKNOWN_STATE.value,
+            Status.UNCERTAIN.value,
+        ],
+        Status.OK.value,
+    )
+    return {
+        "prediction": pd.Series(prediction).infer_objects(),
+        "confidence": confidence,
+        **{
+            f"p_{label}": column
+            for label, column in zip(words.classes, evidence.probabilities.T, strict=True)
+        },
+        "prediction_set": pd.Series(sets, dtype=object),
+        "novelty": evidence.novelty,
+        "novel": pd.arrays.BooleanArray(novel, np.isnan(evidence.novelty)),
+        "status": status.astype(object),
+    }
+
+
+def _quality_log(
+    scan: Scan, errors: dict[int, str], recordings: np.ndarray, counted: np.ndarray, words: Vocabulary
+) -> pd.DataFrame:
+    """One entry for each run of windows in which a channel has one fault, and for each row that was not read."""
+    entries: list[tuple[Any, ...]] = [
+        (row, recordings[row], None, np.nan, np.nan, error, "record set aside")
+        for row, error in errors.items()
+    ]
+    actions = np.select(
+        [~counted, scan.faults.all(axis=1)],
+        ["windows set aside", "used, as no channel is sound"],
+        "channel left out",
+    )
+    for channel in np.flatnonzero(scan.faults.any(axis=0)):
+        faults = scan.faults[:, channel]
+        breaks = (
+            (faults[1:] != faults[:-1]) | (scan.rows[1:] != scan.rows[:-1]) | (actions[1:] != actions[:-1])
+        )
+        firsts = np.flatnonzero(np.append(True, breaks))
+        for first, last in zip(firsts, np.append(firsts[1:], len(faults)) - 1, strict=True):
+            if faults[first]:
+                row, span = scan.rows[first], (scan.starts_s[first], scan.starts_s[last] + words.window_s)
+                entries.append(
+                    (
+                        row,
+                        recordings[row],
+                        words.channels[channel],
+                        *span,
+                        Fault(faults[first]).words,
+                        str(actions[first]),
+                    )
+                )
+    return pd.DataFrame(sorted(entries, key=lambda entry: entry[0]), columns=QUALITY_COLUMNS)
+
+
+def _notes(quality: pd.DataFrame, n_rows: int) -> list[str]:
+    sentences: list[dict[str, None]] = [{} for _ in range(n_rows)]
+    for entry in quality.itertuples() if len(quality) else ():
+        text = (
+            entry.problem if pd.isna(entry.channel) else f"{entry.channel}: {entry.problem} ({entry.action})."
+        )
+        sentences[entry.row][text] = None
+    return [" ".join(each) for each in sentences]

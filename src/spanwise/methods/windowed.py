@@ -1,0 +1,162 @@
+"""The family of methods that cut vibration records into windows and need no source."""
+
+from collections import Counter
+from functools import lru_cache, partial
+from threading import Lock
+from typing import Any, Self
+
+import numpy as np
+from pydantic import Field
+
+from spanwise.features.choosing import PreparationSettings
+from spanwise.features.preparation import Preparation
+from spanwise.methods.conditions import outside_conditions
+from spanwise.methods.explanation import Explanation, explain
+from spanwise.methods.familiarity import MIN_HEALTHY_WINDOWS
+from spanwise.methods.gathering import covariate_values
+from spanwise.methods.judge import Evidence, Judge
+from spanwise.methods.memory import Memory, remember
+from spanwise.methods.model import Data, Method, Model, Settings, as_records
+from spanwise.methods.roles import Label, sort_roles
+from spanwise.methods.scanning import scan
+from spanwise.methods.verdicts import Vocabulary, diagnose
+from spanwise.records import Diagnosis, InputError, progress
+from spanwise.records.stored import Array, Stored
+
+N_CACHED_REFITS = 32
+
+
+class WindowedSettings(PreparationSettings, Settings):
+    conditions: tuple[str, ...] | None = Field(
+        None, description="The covariates whose range is checked. Default: temperature, humidity and wind."
+    )
+
+
+class Adapted(Stored):
+    memory: Memory
+    scales: Array
+    judge: Judge
+
+
+class WindowedModel(Model):
+    """A model that judges windows, pools them by row, and learns again without a sensor that fails."""
+
+    state_type = Adapted
+
+    def __init__(self, method: Method, settings: WindowedSettings, state: Adapted | None = None) -> None:
+        super().__init__(method, settings, state)
+        self._refitting = Lock()
+        self._refit = lru_cache(N_CACHED_REFITS)(partial(_learn, method, settings, state and state.memory))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.method, self.settings, self._state)
+
+    def adapt(
+        self, reference: Data | None = None, shots: Data | None = None, unlabelled: Data | None = None
+    ) -> Self:
+        roles = sort_roles(
+            *(None if data is None else as_records(data) for data in (reference, shots, unlabelled))
+        )
+        memory = remember(roles, self.settings, self.settings.healthy, self._state and self._state.memory)
+        self._check(memory)
+        with progress.task("Learning", 1):
+            judge = _learn(self.method, self.settings, memory, tuple(range(len(memory.preparation.channels))))
+        return type(self)(
+            self.method, self.settings, Adapted(memory=memory, scales=memory.scales(), judge=judge)
+        )
+
+    def predict(self, records: Data) -> Diagnosis:
+        records, adapted = as_records(records), self._adapted
+        memory, preparation = adapted.memory, adapted.memory.preparation
+        covariates = covariate_values(records, memory.covariates)
+
+        def assess(
+            channels: tuple[int, ...], windows: np.ndarray, rows: np.ndarray, pools: np.ndarray
+        ) -> tuple[Evidence, Evidence]:
+            return self._judge(channels).assess(
+                windows / adapted.scales[list(channels)], covariates[rows], pools
+            )
+
+        # An extra's compiled code runs its own threads, and may not be entered from two at once.
+        scanned, errors = scan(
+            records, preparation, len(memory.classes), assess, threads=not self.method.extra
+        )
+        words = Vocabulary(memory.classes, memory.healthy, preparation.names, preparation.window_s)
+        return diagnose(
+            records, scanned, errors, outside_conditions(memory, covariates, self.settings.conditions), words
+        )
+
+    def explain(self, records: Data) -> Explanation | None:
+        """The evidence of some records taken together, or None if they have no sound window."""
+        adapted = self._adapted
+        return explain(as_records(records), adapted.memory, adapted.scales, adapted.judge)
+
+    @property
+    def classes(self) -> list[Label]:
+        return list(self._state.memory.classes) if self._state else []
+
+    @property
+    def healthy(self) -> Label | None:
+        return self._state.memory.healthy if self._state else self.settings.healthy
+
+    @property
+    def preparation(self) -> Preparation:
+        """The channels, rate, band and window that it brings every record to."""
+        return self._adapted.memory.preparation
+
+    @property
+    def log(self) -> list[str]:
+        """What was set aside while adapting, and why."""
+        return list(self._adapted.memory.log)
+
+    def describe(self) -> dict[str, str]:
+        if not self._state:
+            return {"state": "not adapted"}
+        memory, preparation = self._adapted.memory, self.preparation
+        n_shots = Counter(memory.shots.classes.tolist())
+        classes = [
+            f"{label} ({n_shots[each] or 'from the reference'})" for each, label in enumerate(memory.classes)
+        ]
+        return {
+            **({"structure": memory.structure} if memory.structure else {}),
+            "channels": ", ".join(preparation.names),
+            "rate": f"{preparation.sample_rate_hz:g} Hz",
+            "band": "{:g} to {:g} Hz".format(*preparation.band_hz),
+            "window": f"{preparation.window_s:g} s ({preparation.n_samples} samples)",
+            "reference": f"{len(memory.reference)} windows",
+            "classes (windows)": ", ".join(classes) or "none",
+            "unlabelled": f"{len(memory.unlabelled)} windows",
+        }
+
+    @property
+    def _adapted(self) -> Adapted:
+        if not self._state:
+            raise InputError(
+                f"{self.method.name}: the model knows no structure yet. Adapt it to a reference or shots first."
+            )
+        return self._state
+
+    def _judge(self, channels: tuple[int, ...]) -> Judge:
+        if len(channels) == len(self.preparation.channels):
+            return self._adapted.judge
+        with self._refitting:
+            return self._refit(channels)
+
+    def _check(self, memory: Memory) -> None:
+        if len(memory.preparation.channels) < self.method.min_channels:
+            raise InputError(
+                f"{self.method.name}: it needs {self.method.min_channels} sound channels. Use the method `vibration`."
+            )
+        if len(memory.classes) < 2 and max(len(memory.reference), len(memory.shots)) < MIN_HEALTHY_WINDOWS:
+            raise InputError(
+                f"reference: to know what is usual takes {MIN_HEALTHY_WINDOWS} sound windows of "
+                f"{memory.preparation.window_s:g} s, and it has fewer. Give more, or set a shorter window_s."
+            )
+        if missing := set(self.settings.conditions or ()) - set(memory.covariates):
+            raise InputError(
+                f"conditions: the records have no numeric column {missing.pop()!r}. Correct the name."
+            )
+
+
+def _learn(method: Method, settings: WindowedSettings, memory: Memory, channels: tuple[int, ...]) -> Judge:
+    return method.learn(memory.training(list(channels)), settings)
