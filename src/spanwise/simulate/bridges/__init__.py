@@ -1,0 +1,1 @@
+"""Bridges: a finite-element frame, what shakes it, and what records it."""
