@@ -50,9 +50,7 @@ def read(
     """
     with explained("read", "a valid option"):
         rate_hz = None if sample_rate_hz is None else float(sample_rate_hz)
-        options = ReadOptions(
-            rate_hz, _joined(select), time_unit, date_order, _joined(channels), _joined(units)
-        )
+        options = ReadOptions(rate_hz, _joined(select), time_unit, date_order, _joined(channels), _joined(units))
     named = [data] if isinstance(data, str | os.PathLike | Records) else list(data)
     if not named:
         raise InputError("read: the list of files is empty. Name a manifest, a file or a folder.")
@@ -155,9 +153,7 @@ def _records(table: pd.DataFrame, folder: Path, defaults: ReadOptions) -> Record
     rows = []
     for line, *cells in given.where(given.notna(), None).itertuples():
         if (key := tuple(cells)) not in sources:
-            stated = {
-                name: cell for name, cell in zip(OPTION_COLUMNS, cells[1:], strict=True) if cell is not None
-            }
+            stated = {name: cell for name, cell in zip(OPTION_COLUMNS, cells[1:], strict=True) if cell is not None}
             try:
                 options = ReadOptions(**asdict(defaults) | stated)
             except FileProblem as problem:

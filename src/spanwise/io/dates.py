@@ -26,10 +26,12 @@ class AmbiguousDate(FileProblem):
     """Day and month could be either way round."""
 
 
-def is_stamp(cell: str) -> bool:
-    """Whether a cell is a date, a time of day or both."""
-    parts = len(cell) < 64 and _STAMP.match(cell)
-    return bool(parts and (parts["date"] or parts["hour"]))
+def stamp_kind(cell: str) -> str | None:
+    """Whether a cell is a ``date``, a ``clock`` time or ``both``."""
+    parts = _STAMP.match(cell) if len(cell) < 64 else None
+    if parts is None or not (parts["date"] or parts["hour"]):
+        return None
+    return "clock" if not parts["date"] else "both" if parts["hour"] else "date"
 
 
 def day_comes_first(texts: Iterable[str], date_order: str | None = None) -> bool:

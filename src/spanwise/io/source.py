@@ -131,14 +131,10 @@ def _described(channels: tuple[Channel, ...], names: str | None, units: str | No
         channels = tuple(replace(c, name=name, named=True) for c, name in zip(channels, given, strict=True))
     if given := items(units):
         if len(given) not in (1, len(channels)):
-            raise FileProblem(
-                f"it has {len(channels)} channels and {len(given)} units. Give one, or one each."
-            )
+            raise FileProblem(f"it has {len(channels)} channels and {len(given)} units. Give one, or one each.")
         pairs = list(zip(channels, given * (len(channels) // len(given)), strict=True))
         for channel, unit in pairs:
             if channel.quantity and conversion_factor(channel.unit, unit) != 1:
-                raise FileProblem(
-                    f"it gives {channel.name} in {channel.unit}, but units says {unit}. Leave units out."
-                )
+                raise FileProblem(f"it gives {channel.name} in {channel.unit}, but units says {unit}. Leave units out.")
         channels = tuple(replace(channel, unit=unit, quantity=quantity_of(unit)) for channel, unit in pairs)
     return channels

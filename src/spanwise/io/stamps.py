@@ -30,7 +30,9 @@ def rate_behind_rounding(times_s: np.ndarray) -> float | None:
     step_s, first_s = np.polyfit(places, times_s[places], 1)
     if not step_s > 0:
         return None
-    tick_s = _tick_s(times_s[places])
+    # Stamps with a fixed count of significant digits are coarsest at one of their ends.
+    end = max(len(places) // 8, 8)
+    tick_s = max(_tick_s(times_s[part]) for part in (places, places[:end], places[-end:]))
     steps = np.diff(times_s[:_BLOCK])
     # Where the step is about one tick, a rare long step is a lost sample and not rounding.
     if 0.98 < step_s / tick_s < 1.02 and steps.max() > 1.5 * tick_s:
@@ -59,7 +61,7 @@ def tidy(value: float, within: float) -> float:
 def _tick_s(times_s: np.ndarray) -> float:
     """The last decimal place that the stamps use."""
     for tick_s in (60.0, *(10.0**-places for places in range(13))):
-        ticks = times_s / tick_s
-        if ticks[-1] >= 1 and np.abs(ticks - np.round(ticks)).max() < 1e-3:
+        ticks = (times_s - times_s[0]) / tick_s
+        if ticks[-1] > 0.5 and np.abs(ticks - np.round(ticks)).max() < 1e-3:
             return tick_s
     return 1e-13

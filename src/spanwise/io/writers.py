@@ -148,9 +148,7 @@ def _write_samples(recording: Recording, path: Path) -> None:
             block = recording.read(start, min(start + step, n_samples))
             if not start:
                 dtype = block.dtype
-                npy_format.write_array_header_1_0(
-                    file, {"descr": dtype.str, "fortran_order": False, "shape": shape}
-                )
+                npy_format.write_array_header_1_0(file, {"descr": dtype.str, "fortran_order": False, "shape": shape})
                 offset = file.tell()
             for row, values in enumerate(block):
                 file.seek(offset + (row * n_samples + start) * dtype.itemsize)

@@ -41,8 +41,6 @@ def stored_array(opener: Callable[[], AbstractContextManager[IO[bytes]]], offset
     with opener() as file:
         file.seek(offset)
         is_first_version = npy_format.read_magic(file) == (1, 0)
-        read_header = (
-            npy_format.read_array_header_1_0 if is_first_version else npy_format.read_array_header_2_0
-        )
+        read_header = npy_format.read_array_header_1_0 if is_first_version else npy_format.read_array_header_2_0
         shape, fortran_order, dtype = read_header(file)
         return RawArray(opener, file.tell(), shape, dtype, fortran_order)

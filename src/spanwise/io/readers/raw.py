@@ -1,14 +1,17 @@
 """Spans of an array that lies uncompressed in a file."""
 
 import math
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+import tempfile
+import threading
+import weakref
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from typing import IO
 
 import numpy as np
 
-from spanwise.io.problems import cut_off
+from spanwise.io.problems import FileProblem, cut_off
 
 
 @dataclass(frozen=True)
@@ -31,19 +34,20 @@ class RawArray:
     def nbytes(self) -> int:
         return math.prod(self.shape) * self.dtype.itemsize
 
-    def span(self, axis: int, start: int, stop: int) -> np.ndarray:
+    def span(self, axis: int, start: int, stop: int, others: Sequence[int] | None = None) -> np.ndarray:
         """Places `start` to `stop` along `axis`, shape (n_others, stop - start)."""
         length = self.shape[axis]
         n_others = math.prod(self.shape) // length
         interleaved = n_others > 1 and axis == (len(self.shape) - 1 if self.fortran_order else 0)
         with self.opener() as file:
             if interleaved:
-                return self._fill(file, start * n_others, np.empty((stop - start, n_others), self.dtype)).T
-            values = np.empty((n_others, stop - start), self.dtype)
-            if stop - start == length:
+                values = self._fill(file, start * n_others, np.empty((stop - start, n_others), self.dtype)).T
+                return values if others is None else values[list(others)]
+            values = np.empty((n_others if others is None else len(others), stop - start), self.dtype)
+            if others is None and stop - start == length:
                 return self._fill(file, 0, values)
-            for row in range(n_others):
-                self._fill(file, row * length + start, values[row])
+            for row, other in zip(values, range(n_others) if others is None else others, strict=True):
+                self._fill(file, other * length + start, row)
             return values
 
     def _fill(self, file: IO[bytes], first: int, values: np.ndarray) -> np.ndarray:
@@ -51,3 +55,37 @@ class RawArray:
         if file.readinto(values.reshape(-1).view(np.uint8)) < values.nbytes:  # type: ignore[attr-defined]
             raise cut_off("it ends before its last sample")
         return values
+
+
+class Scratch:
+    """A nameless temporary file, for samples that had to be unpacked. It goes when nothing uses it."""
+
+    def __init__(self) -> None:
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115 - it lives as long as this object
+        self._lock = threading.Lock()
+        weakref.finalize(self, self._file.close)
+
+    @contextmanager
+    def opened(self) -> Iterator[IO[bytes]]:
+        with self._lock:
+            yield self._file
+
+    def append(self, data: bytes | memoryview) -> int:
+        """Write at the end, and give the offset."""
+        with self.opened() as file:
+            offset = file.seek(0, 2)
+            try:
+                file.write(data)
+                file.flush()
+            except OSError as error:
+                raise FileProblem(
+                    f"there is no room to unpack it in {tempfile.gettempdir()}. Make room, or set TMPDIR."
+                ) from error
+        return offset
+
+
+def rows_of(samples: np.ndarray, rows: Sequence[int]) -> np.ndarray:
+    """Some rows of an array; a view where they lie together."""
+    if list(rows) == list(range(rows[0], rows[0] + len(rows))):
+        return samples[rows[0] : rows[0] + len(rows)]
+    return samples[list(rows)]

@@ -46,6 +46,12 @@ class Request:
         self.unmatched -= {part for name in chosen for part in parts[name]}
         return chosen
 
+    def mentioned(self, names: Iterable[str]) -> list[str]:
+        """Like `selected`, but the names are left for a later step to match."""
+        unmatched = set(self.unmatched)
+        chosen, self.unmatched = self.selected(names), unmatched
+        return chosen
+
     def choose(self, sizes: Mapping[str, float], what: str) -> str:
         """The candidate that the user asked for, or else the evident one, given the size of each."""
         if chosen := self.selected(sizes):

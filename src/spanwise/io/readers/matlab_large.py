@@ -1,0 +1,76 @@
+"""Large matrices in a MATLAB 5 file, read a span at a time. SciPy can only load them whole."""
+
+import struct
+import zlib
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+
+from spanwise.io.problems import cut_off
+from spanwise.io.readers.raw import RawArray, Scratch
+from spanwise.io.readers.variables import Contents
+
+_HEADER_BYTES = 128
+_COMPRESSED = 15
+_NUMERIC_CLASSES = range(6, 16)
+_IS_COMPLEX = 0x800
+_TYPES = {1: "i1", 2: "u1", 3: "<i2", 4: "<u2", 5: "<i4", 6: "<u4", 7: "<f4", 9: "<f8", 12: "<i8", 13: "<u8"}
+_LARGE_BYTES = 1 << 20
+_BLOCK_BYTES = 1 << 20
+
+
+def add_large_matrices(path: Path, contents: Contents) -> list[str]:
+    """Add each large, real, top-level matrix, and give the names of the other variables."""
+    others, size = [], path.stat().st_size
+    with path.open("rb") as file:
+        offset = _HEADER_BYTES
+        while offset < size:
+            file.seek(offset)
+            kind, length = struct.unpack("<II", file.read(8))
+            if offset + 8 + length > size:
+                raise cut_off(f"{offset + 8 + length - size:,} bytes are missing")
+            head = file.read(min(length, 4096))
+            is_packed = kind == _COMPRESSED
+            name, array = _matrix(zlib.decompressobj().decompress(head, 4096)[8:] if is_packed else head, path)
+            if array is None or array.nbytes < _LARGE_BYTES:
+                others.append(name)
+            else:
+                file.seek(offset + 8)
+                if is_packed:
+                    array = replace(array, opener=_inflated(file, length).opened, offset=array.offset + 8)
+                else:
+                    array = replace(array, offset=array.offset + offset + 8)
+                contents.add_stored(name, array.shape, array.dtype, array.span)
+            offset += 8 + length
+    return others
+
+
+def _matrix(head: bytes, path: Path) -> tuple[str, RawArray | None]:
+    """A variable's name and, if it is plain numbers, where they lie from the start of `head`."""
+    elements, offset = [], 0
+    while len(elements) < 4 and offset + 8 <= len(head):
+        kind, length = struct.unpack_from("<II", head, offset)
+        # An element of four bytes or fewer shares one word with its tag.
+        kind, length, start = (kind & 0xFFFF, kind >> 16, offset + 4) if kind >> 16 else (kind, length, offset + 8)
+        elements.append((kind, start, head[start : start + length]))
+        offset = start + length + -(start + length) % 8
+    (flags,) = struct.unpack_from("<I", elements[0][2])
+    name = elements[2][2].decode("latin_1")
+    if flags & 0xFF not in _NUMERIC_CLASSES or flags & _IS_COMPLEX or len(elements) < 4:
+        return name, None
+    shape, (kind, start, _) = tuple(np.frombuffer(elements[1][2], "<i4").tolist()), elements[3]
+    return name, RawArray(partial(path.open, "rb"), start, shape, np.dtype(_TYPES[kind]), fortran_order=True)
+
+
+def _inflated(file: IO[bytes], length: int) -> Scratch:
+    scratch, inflater = Scratch(), zlib.decompressobj()
+    for start in range(0, length, _BLOCK_BYTES):
+        packed = file.read(min(_BLOCK_BYTES, length - start))
+        while packed:
+            scratch.append(inflater.decompress(packed, 8 * _BLOCK_BYTES))
+            packed = inflater.unconsumed_tail
+    scratch.append(inflater.flush())
+    return scratch
