@@ -11,7 +11,8 @@ def stream(seed: int, purpose: str) -> np.random.Generator:
 def waves(rng: np.random.Generator, periods_h: tuple[float, float], n_values: int) -> tuple[np.ndarray, np.ndarray]:
     """Rates in rad/h and complex amplitudes of `n_values` sums of sinusoids, each of unit variance."""
     n_waves = 24
-    periods = np.exp(rng.uniform(*np.log(periods_h), (n_values, n_waves)))
+    shortest, longest = np.log(periods_h)
+    periods = np.exp(rng.uniform(shortest, longest, (n_values, n_waves)))
     return 2 * np.pi / periods, np.sqrt(2 / n_waves) * np.exp(2j * np.pi * rng.random(periods.shape))
 
 

@@ -1,22 +1,20 @@
-"""Simulated records as a folder: a manifest and one .npy file a recording."""
+"""Simulated records as a folder, written without touching a user's own files."""
 
 import csv
 import os
 import re
-from contextlib import ExitStack
+import tempfile
 from pathlib import Path
 
-import numpy as np
-
-from spanwise.io.atomic import replacing
+from spanwise.io import write_records
+from spanwise.io.collect import MANIFEST_NAME
 from spanwise.records import InputError, Records
-from spanwise.records.progress import task
 
-MANIFEST = "records.csv"
+_OWN_FILE = re.compile(r"[\w.-]+\.npy")
 
 
 def write(records: Records, folder: str | os.PathLike[str]) -> Path:
-    """Write ``records.csv`` and float32 ``signals/*.npy`` files of shape (n_channels, n_samples).
+    """Write ``records.csv`` and a float32 .npy file of shape (n_channels, n_samples) for each recording.
 
     An earlier simulation in the folder is replaced, once every new file is ready. No other file is touched:
     if one is in the way, nothing is written.
@@ -26,37 +24,28 @@ def write(records: Records, folder: str | os.PathLike[str]) -> Path:
     Path
         The manifest, which `spanwise.read` takes.
     """
-    folder = Path(folder)
     if set(records.column("origin")) != {"simulated"}:
-        raise InputError("write: there are no rows, or some are not simulated. Give what the simulator made.")
-    files = [f"signals/{re.sub(r'[^A-Za-z0-9_.-]', '_', str(name))}.npy" for name in records.column("recording")]
-    sources = dict(zip(files, records.sources, strict=True))
-    if any(sources[file].key != source.key for file, source in zip(files, records.sources, strict=True)):
-        raise InputError("write: two different recordings share a name. Write each simulation to its own folder.")
-    earlier = _earlier_files(folder / MANIFEST)
-    for file in sources.keys() - earlier:
-        if os.path.lexists(folder / file):
-            raise InputError(f"{folder / file}: exists, and no simulation here lists it. Choose another folder.")
-
-    table = records.to_frame().drop(columns=["recording", "file"], errors="ignore")
-    table.insert(0, "file", files)
-    if "time" in table:
-        table["time"] = [time.isoformat() if hasattr(time, "isoformat") else time for time in table["time"]]
-    # The stack puts the files in place only when all are written, and the manifest last.
-    with ExitStack() as stack, task("Simulating", len(sources)) as advance:
-        table.to_csv(stack.enter_context(replacing(folder / MANIFEST)), index=False)
-        for file, source in sources.items():
-            recording = source.open()
-            samples = np.asarray(recording.read(0, recording.n_samples), np.float32)
-            np.save(stack.enter_context(replacing(folder / file)), samples)
-            advance(1)
-    for file in earlier - sources.keys():
-        (folder / file).unlink(missing_ok=True)
-    return folder / MANIFEST
+        raise InputError("write: there are no rows, or some are not simulated. Use spanwise.io.write_records.")
+    folder = Path(folder)
+    earlier = _simulated_files(folder / MANIFEST_NAME)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".simulating-", dir=folder) as staging:
+            files = _simulated_files(write_records(records, staging))
+            for file in sorted(files - earlier):
+                if os.path.lexists(folder / file):
+                    raise InputError(f"{folder / file}: exists, and no simulation lists it. Choose another folder.")
+            for file in (*files, MANIFEST_NAME):
+                Path(staging, file).replace(folder / file)
+        for file in earlier - files:
+            (folder / file).unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"{folder}: cannot be written ({error.strerror}). Choose another folder.") from error
+    return folder / MANIFEST_NAME
 
 
-def _earlier_files(manifest: Path) -> set[str]:
-    """The files of the simulation that this manifest lists. Any other manifest is refused."""
+def _simulated_files(manifest: Path) -> set[str]:
+    """The files of the simulation that a manifest lists. Any other manifest is refused."""
     if not os.path.lexists(manifest):
         return set()
     try:
@@ -64,7 +53,8 @@ def _earlier_files(manifest: Path) -> set[str]:
             rows = list(csv.DictReader(text))
     except (OSError, UnicodeDecodeError, csv.Error):
         rows = []
-    ours = re.compile(r"signals/[A-Za-z0-9_.-]+\.npy")
-    if not rows or not all(row.get("origin") == "simulated" and ours.fullmatch(row.get("file") or "") for row in rows):
+    if not rows or any(
+        row.get("origin") != "simulated" or not _OWN_FILE.fullmatch(row.get("file") or "") for row in rows
+    ):
         raise InputError(f"{manifest}: exists, and is not from a simulation. Choose another folder.")
     return {row["file"] for row in rows}

@@ -112,8 +112,8 @@ class Behaviour(Settings):
     The wanders are standard deviations of the logarithm of stiffness from day to day.
     """
 
-    damping: float = Field(0.008, ge=0.001, le=0.2)
-    support_damping: float = Field(0.04, ge=0, le=0.3)
+    damping: float = Field(0.006, ge=0.001, le=0.2)
+    support_damping: float = Field(0.025, ge=0, le=0.3)
     loud_m_s2: Positive = 0.02
     loud_damping: float = Field(1.8, ge=1, le=3)
     loud_softening: float = Field(0.005, ge=0, le=0.05)
@@ -140,8 +140,8 @@ class Traffic(Settings):
     heavy_share: Fraction = 0.15
     swing_db: float = Field(4.0, ge=0, le=15)
     variety: float = Field(1.0, ge=0, le=3)
-    wind_n: NonNegative = 5.0
-    tremor_m_s2: NonNegative = 2e-5
+    wind_n: NonNegative = 55.0
+    tremor_m_s2: NonNegative = 1.2e-4
 
 
 class Shaker(Settings):
@@ -155,7 +155,7 @@ class Shaker(Settings):
 class Instruments(Settings):
     """The flaws of sound sensors and their logger. Each size is a standard deviation or an RMS."""
 
-    noise_m_s2: NonNegative = 2e-5
+    noise_m_s2: NonNegative = 1e-5
     gain_drift: float = Field(0.005, ge=0, le=0.5)
     tilt_deg: float = Field(0.2, ge=0, le=10)
     clock_skew_s: float = Field(1e-4, ge=0, le=0.1)

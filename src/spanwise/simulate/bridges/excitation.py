@@ -10,9 +10,11 @@ from spanwise.simulate.bridges.modes import Modes
 from spanwise.simulate.chance import drift, stream
 
 _GRAVITY_M_S2 = 9.81
-_HOURS = (2.0, 24.0)
+#: The periods over which traffic drifts. They set how much harder later recordings are than interleaved ones.
+_HOURS = (2.5, 18.0)
 _N_PATH_POINTS = 129
-_N_WIND_POINTS = 3
+_N_GUSTS = 3
+_N_TREMORS = 12
 
 _HEAVY_FACTOR = 12.0
 #: A tyre's dynamic force as a share of its static one, on a fair road.
@@ -21,9 +23,11 @@ _ROAD_SPEED_M_S = 25.0
 _PASSAGE_S = 6.0
 _WAVE_SPEED_M_S = 200.0
 _WAVE_REACH_M = 25.0
-#: The ground's acceleration 1 m from a wheel, and the air's push on the deck, per newton of dynamic force.
+_TREMOR_HZ = 6.0
+#: The ground's acceleration 1 m from a wheel, per newton of dynamic force.
 _GROUND_M_S2_N = 1e-6
-_AIR_N_N = 0.05
+#: The push of a vehicle's wake on the deck, per newton of its weight.
+_AIR_N_N = 0.005
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,12 +62,20 @@ def _shake(loads: Loads, shaker: Shaker, sample_rate_hz: float, seed: int, time_
     level, tilt, *axes = drift(seed, "shaker", time_h, _HOURS, 5)
     shape = (np.maximum(frequencies_hz, low_hz) / low_hz) ** (0.15 * tilt)
     shape *= (frequencies_hz >= low_hz) & (frequencies_hz <= high_hz)
-    shape /= np.sqrt(np.mean(shape**2)) or 1.0
-    white = stream(seed, f"shaker at {time_h}").standard_normal((3, n_samples))
+    table = _noise(stream(seed, f"shaker at {time_h}"), 3, n_samples, shape)
     # The table is driven upwards; its horizontal axes leak a little.
     rms = shaker.rms_m_s2 * 10 ** (shaker.swing_db * level / 20) * np.exp(0.2 * np.array(axes)) * [0.3, 0.3, 1]
-    table = rms[:, None] * fft.irfft(fft.rfft(white) * shape, n_samples)
-    loads.ground.reshape(-1, 3, n_samples)[:] = table
+    loads.ground.reshape(-1, 3, n_samples)[:] = rms[:, None] * table
+
+
+def _noise(rng: np.random.Generator, n_rows: int, n_samples: int, shape: np.ndarray) -> np.ndarray:
+    """Noise of about unit RMS whose amplitude spectrum has this shape."""
+    # Uniform draws are several times cheaper than normal ones, and their transform is as Gaussian.
+    white = rng.random((n_rows, 2 * len(shape)), dtype=np.float32)
+    white -= 0.5
+    spectra = white.view(np.complex64)
+    spectra *= (shape * np.sqrt(6 * n_samples / (np.mean(shape**2) or 1.0))).astype(np.float32)
+    return fft.irfft(spectra, n_samples)
 
 
 class _Road:
@@ -79,17 +91,23 @@ class _Road:
         self.busy = 1 + 0.67 * np.cos(2 * np.pi * (time_h - 15) / 24)
 
     def add_background(self) -> None:
-        """Wind on the deck, and the tremor of distant sources under each support."""
+        """The tremor of distant sources, and gusts on the deck. Where both act drifts over the hours."""
         wind, tremor = self._levels("background", 2)
-        ground = self.loads.ground
-        self.rng.standard_normal(out=ground, dtype=np.float32)
-        ground *= np.float32(self.traffic.tremor_m_s2 * tremor)
+        ground, f = self.loads.ground, fft.rfftfreq(self.n_samples, 1 / self.rate_hz)
+        n_paths = len(ground) * _N_TREMORS
+        usual = stream(self.seed, "paths of tremor").standard_normal(n_paths)
+        paths = (usual + 0.15 * self._drift("paths of tremor", n_paths)).reshape(-1, _N_TREMORS)
+        paths *= self.traffic.tremor_m_s2 * tremor / np.sqrt(np.mean(paths**2) * _N_TREMORS)
+        # Soil absorbs the high frequencies of what comes from afar.
+        shape = f * np.exp(-f / (_TREMOR_HZ * np.exp(0.1 * self._drift("pitch of tremor", 1))))
+        np.matmul(paths.astype(np.float32), _noise(self.rng, _N_TREMORS, self.n_samples, shape), out=ground)
+
         deck = self.bridge.deck
-        shapes = self.modes.along_deck(deck.length_m * (np.arange(_N_WIND_POINTS) + 0.4) / _N_WIND_POINTS)
-        lift = shapes[:, 2] + deck.width_m / 4 * shapes[:, 3]
-        pattern = self.traffic.wind_n * wind * np.r_[shapes[:, 1], lift].T
-        gusts = self.rng.standard_normal((2 * _N_WIND_POINTS, self.n_samples), dtype=np.float32)
-        self.loads.modal[:] = pattern.astype(np.float32) @ gusts
+        along, across = np.tanh(0.5 * self._drift("gusts", 2 * _N_GUSTS)).reshape(2, -1)
+        shapes = self.modes.along_deck(deck.length_m * (np.arange(_N_GUSTS) + 0.5 + along / 2) / _N_GUSTS)
+        lift = shapes[:, 2] + deck.width_m / 2 * across[:, None] * shapes[:, 3]
+        pattern = (self.traffic.wind_n * wind * np.r_[shapes[:, 1], lift].T).astype(np.float32)
+        np.matmul(pattern, _noise(self.rng, 2 * _N_GUSTS, self.n_samples, _turbulence(f)), out=self.loads.modal)
 
     def add_vehicles_on_deck(self) -> None:
         """Moving loads in two lanes: weight, the tyres' response to the road, and a blow at each joint."""
@@ -138,12 +156,14 @@ class _Road:
             starts, weights_n = self._arrivals(self.traffic.under_per_hour * share, n_steps)
             # Each vehicle meets a bump somewhere near the bridge, and a few meet it hard.
             since_s = (np.arange(n_steps) / self.rate_hz) - self.rng.normal(3, 0.4, (len(starts), 1))
-            bumps = self.rng.lognormal(0.0, 1.0, (len(starts), 1)) * np.exp(-((since_s / 0.12) ** 2))
+            bumps = self.rng.lognormal(-0.5, 0.8, (len(starts), 1)) * np.exp(-((since_s / 0.12) ** 2))
             forces_n = _ROUGHNESS * weights_n[:, None] * (1 + bumps)
             tyres = (forces_n * self._tyres(f"lane {lane}", len(starts), n_steps)).astype(np.complex64)
-            for start, tyre in zip(starts, tyres, strict=True):
+            wakes = _noise(self.rng, len(starts), n_steps, _turbulence(fft.rfftfreq(n_steps, 1 / self.rate_hz)))
+            wakes *= weights_n[:, None]
+            for start, tyre, wake in zip(starts, tyres, wakes, strict=True):
                 _overlay(self.loads.ground, start, (gains * tyre[arriving]).real.reshape(-1, n_steps))
-                _overlay(self.loads.modal, start, air * tyre.real[::-1])
+                _overlay(self.loads.modal, start, air * wake)
 
     def _air(self, x_m: float, y_m: np.ndarray) -> np.ndarray:
         """The modal force of a unit pressure wave that crosses under the deck, shape (n_modes, n_steps)."""
@@ -168,7 +188,7 @@ class _Road:
         own = self.rng.standard_normal((3, n_vehicles, 1), dtype=np.float32)
         body = _resonance(f, 2.5 * np.exp(0.25 * own[0]), 0.25)
         axle = _resonance(f, 12 * np.exp(0.15 * own[1] + 0.15 * hop), 0.15)
-        shape = (0.15 * body + axle) / (1 + (f / 15) ** 2) * (0.2 + f / 10) ** (0.3 * own[2] + 0.4 * tilt)
+        shape = (0.3 * body + axle) / (1 + (f / 15) ** 2) * (0.2 + f / 10) ** (0.3 * own[2] + 0.4 * tilt)
         shape *= n_padded / np.sqrt(np.sum(shape**2, axis=1, keepdims=True))
         white = self.rng.standard_normal((n_vehicles, 2 * len(f)), dtype=np.float32).view(np.complex64)
         return fft.ifft(white * shape, n_padded)[:, :n_steps]
@@ -195,6 +215,11 @@ def _ground_waves(along_m: np.ndarray, y_m: np.ndarray, rate_hz: float) -> tuple
     orbit = np.stack([0.7j * dx / distance_m, 0.7j * dy / distance_m, np.ones_like(dx)], axis=1)
     gains = orbit * (np.exp(-distance_m / _WAVE_REACH_M) / np.sqrt(distance_m))[:, None]
     return gains, np.rint(np.abs(along_m) / _WAVE_SPEED_M_S * rate_hz).astype(int)
+
+
+def _turbulence(f: np.ndarray) -> np.ndarray:
+    """Kolmogorov's amplitude spectrum of pressure, level below the largest eddies."""
+    return (1 + (f / 2) ** 2) ** (-7 / 12)
 
 
 def _resonance(f: np.ndarray, natural_hz: np.ndarray, damping: float) -> np.ndarray:

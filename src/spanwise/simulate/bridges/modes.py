@@ -51,7 +51,7 @@ def solve(bridge: Bridge, state: State, temperature_c: float, when: tuple[int, f
 def _n_modes(bridge: Bridge) -> int:
     # One count for all states, or a mode that crossed the limit would give the damage away.
     frequencies_hz = _solve(bridge, bridge.state(HEALTHY), NOMINAL_C, None, _MAX_MODES).frequencies_hz
-    return max(6, int(np.sum(frequencies_hz < 0.6 * bridge.sample_rate_hz)))
+    return max(6, int(np.sum(frequencies_hz < 0.5 * bridge.sample_rate_hz)))
 
 
 def _solve(bridge: Bridge, state: State, temperature_c: float, when: tuple[int, float] | None, n_modes: int) -> Modes:

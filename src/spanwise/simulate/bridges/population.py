@@ -143,6 +143,8 @@ def _surroundings(rng: np.random.Generator, places_m: np.ndarray) -> Draft:
             "speed_m_s": rng.uniform(12, 25),
             "heavy_share": rng.uniform(0.05, 0.25),
             "swing_db": rng.uniform(3, 6),
+            "wind_n": _spread(rng, 30, 120),
+            "tremor_m_s2": _spread(rng, 6e-5, 2.5e-4),
             "variety": rng.uniform(0.7, 1.4),
         },
         "weather": {
@@ -151,13 +153,13 @@ def _surroundings(rng: np.random.Generator, places_m: np.ndarray) -> Draft:
             "lag_h": rng.uniform(2, 6),
         },
         "behaviour": {
-            "damping": _spread(rng, 0.005, 0.015),
+            "damping": _spread(rng, 0.004, 0.012),
             "deck_per_c": -_spread(rng, 0.001, 0.004),
             "frost_deck": rng.uniform(1.2, 1.35),
             "supports_wander": _spread(rng, 0.01, 0.03),
         },
         "instruments": {
-            "noise_m_s2": _spread(rng, 1e-5, 1e-4),
+            "noise_m_s2": _spread(rng, 5e-6, 4e-5),
             "gain_drift": _spread(rng, 0.002, 0.01),
             "clock_skew_s": _spread(rng, 1e-5, 2e-4),
             "hum_hz": rng.choice([16.7, 50.0, 60.0]),
