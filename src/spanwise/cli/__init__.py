@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from spanwise.cli import adapt, demo, diagnose, evaluate, fit, methods, simulate
 from spanwise.cli.terminal import bars, complain
 
 app = typer.Typer(
@@ -16,7 +17,8 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-for command in ():
+app.add_typer(demo.demo, name="demo")
+for command in (fit.fit, adapt.adapt, diagnose.diagnose, evaluate.evaluate, simulate.simulate, methods.methods):
     app.command()(command)
 
 

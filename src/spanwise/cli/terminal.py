@@ -3,6 +3,13 @@
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from spanwise import Model
 
 
 def one_line(text: object) -> str:
@@ -20,6 +27,15 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
         print("  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip())
+
+
+def print_frame(frame: "pd.DataFrame") -> None:
+    cells = frame.round(3).astype(object)
+    print_table(list(frame), cells.where(cells.notna(), None).to_numpy().tolist())
+
+
+def print_model(path: Path, model: "Model") -> None:
+    print_table(["model", f"{path} ({model.method.name})"], model.describe().items())
 
 
 @contextmanager

@@ -69,6 +69,4 @@ def resample(x: np.ndarray, sample_rate_hz: float, to_hz: float) -> np.ndarray:
     from scipy.signal import resample_poly
 
     # A steeper window than the default, since bridge spectra span 60 dB and aliases would fill the quiet bands.
-    return resample_poly(
-        x, ratio.numerator, ratio.denominator, axis=-1, window=("kaiser", 8.0), padtype="line"
-    )
+    return resample_poly(x, ratio.numerator, ratio.denominator, axis=-1, window=("kaiser", 8.0), padtype="line")

@@ -37,9 +37,7 @@ def power_spectrum(x: np.ndarray, sample_rate_hz: float, n_frame: int) -> tuple[
     """
     power = np.square(np.abs(stft(x, n_frame))).mean(axis=-2)
     power[..., 1 : (n_frame + 1) // 2] *= 2
-    return fft.rfftfreq(n_frame, 1 / sample_rate_hz), power / float(
-        sample_rate_hz * np.sum(_hann(n_frame) ** 2)
-    )
+    return fft.rfftfreq(n_frame, 1 / sample_rate_hz), power / float(sample_rate_hz * np.sum(_hann(n_frame) ** 2))
 
 
 def band_bins(n_frame: int, sample_rate_hz: float, band_hz: tuple[float, float]) -> slice:

@@ -75,9 +75,7 @@ def count_windows(span: Span, preparation: Preparation) -> int:
     return n_windows
 
 
-def read_blocks(
-    row: int, span: Span, preparation: Preparation, chosen: np.ndarray | None = None
-) -> Iterator[Block]:
+def read_blocks(row: int, span: Span, preparation: Preparation, chosen: np.ndarray | None = None) -> Iterator[Block]:
     """Read a span's windows, or the `chosen` ones, in blocks of nearly equal size."""
     match = preparation.match(span.recording.channels, span.name)
     n_raw = preparation.n_raw_samples(span.sample_rate_hz, span.name)

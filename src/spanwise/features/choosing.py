@@ -34,9 +34,7 @@ class PreparationSettings(Stored):
         allow_inf_nan=False,
         description="The rate that records are resampled to. Default: from the data.",
     )
-    band_hz: tuple[float, float] | None = Field(
-        None, description="The band, as low,high. Default: from the data."
-    )
+    band_hz: tuple[float, float] | None = Field(None, description="The band, as low,high. Default: from the data.")
     window_s: float | None = Field(
         None,
         gt=0,
@@ -57,11 +55,7 @@ def choose_preparation(spans: list[Span], shortest_s: float, settings: Preparati
     """Choose from a few typical `spans`, so that a row of `shortest_s` seconds still holds a window."""
     first = spans[0]
     stored = first.recording.channels
-    places = (
-        find_channels(list(settings.channels), stored, first.name)
-        if settings.channels
-        else range(len(stored))
-    )
+    places = find_channels(list(settings.channels), stored, first.name) if settings.channels else range(len(stored))
     if len(places) > MAX_CHANNELS:
         raise InputError(
             f"{first.name}: it has {len(places)} channels, and the limit is {MAX_CHANNELS}. Choose some with the "
@@ -81,9 +75,7 @@ def choose_preparation(spans: list[Span], shortest_s: float, settings: Preparati
     usable_hz = min(rate, recorded_hz)
     band_hz = settings.band_hz or (band[0] * usable_hz, band[1] * usable_hz)
     if band_hz[1] >= usable_hz / 2:
-        raise InputError(
-            f"band_hz: {band_hz[1]:g} Hz is not below half the rate of {usable_hz:g} Hz. Lower it."
-        )
+        raise InputError(f"band_hz: {band_hz[1]:g} Hz is not below half the rate of {usable_hz:g} Hz. Lower it.")
 
     fitting = max(MIN_WINDOW_SAMPLES, min(WINDOW_SAMPLES, int(shortest_s * rate + 1e-3)))
     n_samples = round(settings.window_s * rate) if settings.window_s else fitting
@@ -109,9 +101,7 @@ def _survey(spans: list[Span], places: list[int], sample_rate_hz: float) -> tupl
     for span in spans:
         alike = span.recording.channels == spans[0].recording.channels
         if alike and span.n_samples >= 2 * n_frame and np.isclose(span.sample_rate_hz, sample_rate_hz):
-            x = span.recording.read(span.first, span.first + min(span.n_samples, 32 * n_frame))[
-                places
-            ].astype(float)
+            x = span.recording.read(span.first, span.first + min(span.n_samples, 32 * n_frame))[places].astype(float)
             x = x[np.isfinite(x).all(axis=1) & (np.ptp(x, axis=1) > 0)]
             density = dsp.power_spectrum(x - x.mean(axis=1, keepdims=True), 1.0, n_frame)[1]
             spectra.extend(density / density.sum(axis=1, keepdims=True))

@@ -26,13 +26,9 @@ class VibrationFeatures(Stored):
     @classmethod
     def learn(cls, training: Training, n_frame: int, cross: bool, spectral: bool) -> "VibrationFeatures":
         bins = dsp.band_bins(n_frame, training.sample_rate_hz, training.band_hz)
-        features = cls(
-            n_frame=n_frame, bins=(bins.start, bins.stop), cross=None, spectral_gain=float(spectral)
-        )
+        features = cls(n_frame=n_frame, bins=(bins.start, bins.stop), cross=None, spectral_gain=float(spectral))
         if cross:
-            return features.model_copy(
-                update={"cross": CrossSpectra.learn(list(features._spectra(training.baseline)))}
-            )
+            return features.model_copy(update={"cross": CrossSpectra.learn(list(features._spectra(training.baseline)))})
         return features
 
     @property

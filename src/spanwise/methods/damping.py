@@ -23,13 +23,11 @@ class Damping(Stored):
         if not rows.any():
             return cls(directions=rows[:0])
         if len(rows) > rows.shape[1]:
-            rows = np.linalg.qr(rows, mode="r")
+            rows = np.asarray(np.linalg.qr(rows, mode="r"))
         # Woodbury's identity gives what an SVD of the rows would, ten times as fast.
         gram = rows @ rows.T
         gram[np.diag_indices_from(gram)] += strength * np.trace(gram) / len(gram)
-        return cls(
-            directions=solve_triangular(np.linalg.cholesky(gram), rows, lower=True, check_finite=False)
-        )
+        return cls(directions=solve_triangular(np.linalg.cholesky(gram), rows, lower=True, check_finite=False))
 
     def duals(self, vectors: np.ndarray) -> np.ndarray:
         """Rows whose plain dot product with any vector is the damped inner product."""

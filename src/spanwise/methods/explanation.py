@@ -46,7 +46,7 @@ def explain(records: Records, memory: Memory, scales: np.ndarray, judge: Judge) 
 
     baseline_name, baseline = "reference", memory.reference
     if not len(baseline):
-        baseline_name, baseline = "all shots", memory.shots
+        baseline_name, baseline = "shots", memory.shots
         if memory.healthy in memory.classes:
             baseline_name, baseline = (
                 "healthy shots",

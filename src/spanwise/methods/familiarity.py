@@ -49,15 +49,11 @@ class Familiarity(Stored):
         squared = np.maximum(self.damping.squared_lengths(offsets), 0)
         novelty = strangeness = np.full(len(features), np.nan)
         if self.novelty:
-            limits = np.exp(
-                np.interp(np.log(n_windows), np.log(self.novelty.pool_sizes), np.log(self.novelty.limits))
-            )
+            limits = np.exp(np.interp(np.log(n_windows), np.log(self.novelty.pool_sizes), np.log(self.novelty.limits)))
             novelty = np.sqrt(squared / limits)
         if (known := self.membership) and best is not None:
             to_class = squared + np.vecdot(known.centroids[best] - 2 * offsets, known.duals[best])
-            strangeness = np.sqrt(
-                np.maximum(to_class, 0) / (known.window_noise / n_windows + known.reaches[best])
-            )
+            strangeness = np.sqrt(np.maximum(to_class, 0) / (known.window_noise / n_windows + known.reaches[best]))
         return novelty, strangeness
 
 
@@ -90,9 +86,7 @@ def learn_familiarity(
     return Familiarity(origin=origin, damping=damping, novelty=novelty, membership=membership)
 
 
-def _held_out_distances(
-    healthy: np.ndarray, recordings: np.ndarray, strength: float | None
-) -> dict[int, np.ndarray]:
+def _held_out_distances(healthy: np.ndarray, recordings: np.ndarray, strength: float | None) -> dict[int, np.ndarray]:
     """Squared distances of pools of 1, 2, 4, ... healthy windows from a reference that never saw them."""
     folds = held_out_folds(recordings)
     pooled: dict[int, list[float]] = {2**power: [] for power in range(BLOCK_WINDOWS.bit_length())}
@@ -107,11 +101,7 @@ def _held_out_distances(
             for size, distances in pooled.items():
                 starts = range(0, len(gram) - size + 1, size)
                 distances.extend(gram[start : start + size, start : start + size].mean() for start in starts)
-    return {
-        size: np.array(distances)
-        for size, distances in pooled.items()
-        if len(distances) >= MIN_HEALTHY_WINDOWS
-    }
+    return {size: np.array(distances) for size, distances in pooled.items() if len(distances) >= MIN_HEALTHY_WINDOWS}
 
 
 def _upper_limit(squared_distances: np.ndarray) -> float:
@@ -128,9 +118,7 @@ def _lasting_offset(offsets: np.ndarray, damping: Damping, window_noise: float) 
     if not len(offsets):
         return 0.0
     gram = damping.duals(offsets) @ offsets.T
-    shared = (
-        gram[0, 0] - window_noise if len(gram) == 1 else (gram.sum() - gram.trace()) / (gram.size - len(gram))
-    )
+    shared = gram[0, 0] - window_noise if len(gram) == 1 else (gram.sum() - gram.trace()) / (gram.size - len(gram))
     return max(0.0, float(shared))
 
 
@@ -157,6 +145,4 @@ def _learn_membership(
         noise, reaches = 0.0, separations.min(axis=1) / SEPARATION_SHARE
     else:
         return None
-    return Membership(
-        centroids=centroids, duals=duals, window_noise=noise, reaches=np.maximum(reaches, 1e-12)
-    )
+    return Membership(centroids=centroids, duals=duals, window_noise=noise, reaches=np.maximum(reaches, 1e-12))

@@ -53,9 +53,7 @@ class Gatherer:
     recordings: dict[str, int]
     log: list[str] = field(default_factory=list)
 
-    def gather(
-        self, role: str, records: Records, classes: np.ndarray | None = None
-    ) -> tuple[Examples, np.ndarray]:
+    def gather(self, role: str, records: Records, classes: np.ndarray | None = None) -> tuple[Examples, np.ndarray]:
         """The examples of one role, and the `Fault` of each of their channels."""
         classes = np.full(len(records), -1) if classes is None else classes
         names = [
@@ -93,9 +91,7 @@ class Gatherer:
             np.empty((*shape, self.preparation.n_samples), np.float32),
             np.empty(shape, np.uint8),
         )
-        blocks = (
-            block for row in chosen for block in read_blocks(row, span(row), self.preparation, chosen[row])
-        )
+        blocks = (block for row in chosen for block in read_blocks(row, span(row), self.preparation, chosen[row]))
         with progress.task(f"Reading the {role}", len(rows)) as advance:
             done = 0
             for batch in batched(blocks):
@@ -104,9 +100,7 @@ class Gatherer:
                 advance(filled.stop - done)
                 done = filled.stop
         covariates = covariate_values(records, self.covariates)[rows]
-        return Examples(
-            windows=windows, recordings=numbers[rows], classes=classes[rows], covariates=covariates
-        ), faults
+        return Examples(windows=windows, recordings=numbers[rows], classes=classes[rows], covariates=covariates), faults
 
 
 def covariate_values(records: Records, names: list[str] | tuple[str, ...]) -> np.ndarray:
@@ -134,8 +128,4 @@ def _choose_windows(
     ends = np.cumsum(n_windows)
     picked = evenly(ends[-1], budget)
     parts = np.split(picked, np.searchsorted(picked, ends[:-1]))
-    return {
-        int(row): part - first
-        for row, part, first in zip(rows, parts, ends - n_windows, strict=True)
-        if len(part)
-    }
+    return {int(row): part - first for row, part, first in zip(rows, parts, ends - n_windows, strict=True) if len(part)}

@@ -50,9 +50,7 @@ class Judge(Stored):
     classifier: Classifier | None
     familiarity: Familiarity
 
-    def assess(
-        self, windows: np.ndarray, covariates: np.ndarray, pools: np.ndarray
-    ) -> tuple[Evidence, Evidence]:
+    def assess(self, windows: np.ndarray, covariates: np.ndarray, pools: np.ndarray) -> tuple[Evidence, Evidence]:
         """The evidence of each window, and of each pool of windows in the pools' sorted order."""
         features = self.features(windows, covariates).astype(float)
         each = self.weigh(features, np.ones(len(features)))
@@ -91,9 +89,7 @@ class Described:
         return cls(training, reference, shots, classes, recordings)
 
     def scaled(self, gains: np.ndarray) -> "Described":
-        return Described(
-            self.training, self.reference * gains, self.shots * gains, self.classes, self.recordings
-        )
+        return Described(self.training, self.reference * gains, self.shots * gains, self.classes, self.recordings)
 
     def split(self, balanced: bool = True) -> Shots:
         return Shots.split(self.classes, self.recordings, self.training.n_classes, balanced)
@@ -115,6 +111,4 @@ class Described:
 
 def describe(features: Callable[[np.ndarray, np.ndarray], np.ndarray], examples: Examples) -> np.ndarray:
     """The features of some examples, in double precision."""
-    return (
-        features(examples.windows, examples.covariates).astype(float) if len(examples) else np.empty((0, 0))
-    )
+    return features(examples.windows, examples.covariates).astype(float) if len(examples) else np.empty((0, 0))

@@ -48,16 +48,13 @@ class Memory(Stored):
         return Training(reference, shots, unlabelled, len(self.classes), healthy, rate_hz, band_hz)
 
 
-def remember(
-    roles: Roles, settings: PreparationSettings, healthy: Label | None, old: Memory | None
-) -> Memory:
+def remember(roles: Roles, settings: PreparationSettings, healthy: Label | None, old: Memory | None) -> Memory:
     """Read the given rows, and join them to what an adapted model already holds."""
     structure = one_structure(roles, old.structure if old else None)
     preparation = old.preparation if old else pick_preparation(roles, settings)
     on_reference = reference_label(roles.reference)
-    healthy = next(
-        (label for label in (healthy, on_reference, old and old.healthy) if label is not None), None
-    )
+    named = (healthy, on_reference, old.healthy if old else None)
+    healthy = next((label for label in named if label is not None), None)
     old_labels = [old.classes[each] for each in old.shots.classes] if old else []
     new_labels = labels_of(roles.shots)
     has_reference = bool(len(roles.reference) or (old and len(old.reference)))
@@ -72,10 +69,7 @@ def remember(
         "unlabelled": gatherer.gather("unlabelled", roles.unlabelled),
     }
     kept = _sound_channels(gathered["reference"][1], *gathered["shots"], preparation.names, gatherer.log)
-    sets = {
-        role: _sound_windows(role, *pair, kept, preparation.names, gatherer.log)
-        for role, pair in gathered.items()
-    }
+    sets = {role: _sound_windows(role, *pair, kept, preparation.names, gatherer.log) for role, pair in gathered.items()}
     if old:
         for role in ("reference", "unlabelled"):
             if not len(getattr(roles, role)):
@@ -111,9 +105,9 @@ def _sound_channels(
                 break
             worst = shares.argmax()
             kept[worst] = False
-            log.append(
-                f"Channel {names[worst]} is not used: {_commonest(faults[:, worst])} in {shares[worst]:.0%} of the windows of {'the reference' if faults is reference_faults else 'a class'}."
-            )
+            where = "the reference" if faults is reference_faults else "a class"
+            problem = f"{_commonest(faults[:, worst])} in {shares[worst]:.0%} of the windows of {where}"
+            log.append(f"Channel {names[worst]} is not used: {problem}.")
     if not kept.any():
         raise InputError(f"adapt: no channel is sound. {log[-1]} Check the records with `spanwise inspect`.")
     return np.flatnonzero(kept).tolist()
@@ -124,9 +118,8 @@ def _sound_windows(
 ) -> Examples:
     for channel in kept:
         if n_faulty := np.count_nonzero(faults[:, channel]):
-            log.append(
-                f"Set aside {n_faulty} of {len(faults)} windows of the {role}: {_commonest(faults[:, channel])} in {names[channel]}."
-            )
+            problem = f"{_commonest(faults[:, channel])} in {names[channel]}"
+            log.append(f"Set aside {n_faulty} of {len(faults)} windows of the {role}: {problem}.")
     return _with_channels(examples.take(~faults[:, kept].any(axis=1)), kept)
 
 
@@ -143,9 +136,7 @@ def _with_channels(examples: Examples, channels: list[int]) -> Examples:
 def _without(examples: Examples, others: Examples) -> Examples:
     """The examples whose samples are not also among `others`."""
     seen = {window[:, ::16].tobytes() for window in others.windows}
-    return examples.take(
-        np.array([window[:, ::16].tobytes() not in seen for window in examples.windows], bool)
-    )
+    return examples.take(np.array([window[:, ::16].tobytes() not in seen for window in examples.windows], bool))
 
 
 def _bounded(shots: Examples, budget: int) -> Examples:

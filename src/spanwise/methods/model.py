@@ -59,9 +59,7 @@ class Model(ABC):
         return type(self)(self.method, settings, self._state)
 
     @abstractmethod
-    def adapt(
-        self, reference: Data | None = None, shots: Data | None = None, unlabelled: Data | None = None
-    ) -> Self:
+    def adapt(self, reference: Data | None = None, shots: Data | None = None, unlabelled: Data | None = None) -> Self:
         """Learn one structure.
 
         Parameters
@@ -84,6 +82,11 @@ class Model(ABC):
     @abstractmethod
     def healthy(self) -> Label | None:
         """The label of the healthy state, if it knows one."""
+
+    @property
+    def log(self) -> list[str]:
+        """What was set aside while learning, and why."""
+        return []
 
     @abstractmethod
     def describe(self) -> dict[str, str]:

@@ -49,9 +49,7 @@ def read_model(path: str | os.PathLike[str]) -> tuple[dict[str, Any], dict[str, 
         raise damaged(path)
     document = json.loads(text)
     if document["format_version"] > FORMAT_VERSION:
-        raise InputError(
-            f"{path}: a newer Spanwise wrote it (format {document['format_version']}). Upgrade Spanwise."
-        )
+        raise InputError(f"{path}: a newer Spanwise wrote it (format {document['format_version']}). Upgrade Spanwise.")
     return document, arrays
 
 

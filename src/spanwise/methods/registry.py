@@ -35,9 +35,7 @@ METHODS = {
             vibration.learn_recipe,
             min_channels=2,
         ),
-        _control(
-            "log-spectrum", "Peer: each channel's log spectrum, with ridge.", controls.learn_log_spectrum
-        ),
+        _control("log-spectrum", "Peer: each channel's log spectrum, with ridge.", controls.learn_log_spectrum),
         _control(
             "minirocket",
             "Peer: aeon's MiniRocket transform, with ridge.",
@@ -61,9 +59,7 @@ def method(name: str = "vibration", /, **settings: Any) -> Model:
     try:
         return chosen.family(chosen, chosen.settings(**settings))
     except ValidationError as error:
-        raise InputError(
-            f"{name}: {describe_invalid(error)}. `spanwise methods {name}` lists its settings."
-        ) from error
+        raise InputError(f"{name}: {describe_invalid(error)}. `spanwise methods {name}` lists its settings.") from error
 
 
 def load(path: str | os.PathLike[str]) -> Model:
@@ -71,9 +67,7 @@ def load(path: str | os.PathLike[str]) -> Model:
     document, arrays = read_model(path)
     chosen = _find(document["method"])
     try:
-        state = document["state"] and chosen.family.state_type.model_validate(
-            document["state"], context=arrays
-        )
+        state = document["state"] and chosen.family.state_type.model_validate(document["state"], context=arrays)
         return chosen.family(chosen, chosen.settings(**document["settings"]), state)
     except ValidationError as error:
         raise damaged(path) from error

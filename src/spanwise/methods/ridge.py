@@ -42,9 +42,7 @@ class Shots:
     balanced: bool = True
 
     @classmethod
-    def split(
-        cls, classes: np.ndarray, recordings: np.ndarray, n_classes: int, balanced: bool = True
-    ) -> "Shots":
+    def split(cls, classes: np.ndarray, recordings: np.ndarray, n_classes: int, balanced: bool = True) -> "Shots":
         folds = np.full(len(classes), -1)
         independent = True
         for each in range(n_classes):
@@ -64,9 +62,7 @@ def held_out_folds(recordings: np.ndarray) -> np.ndarray:
     return units * min(N_FOLDS, n_units) // n_units
 
 
-def learn_classifier(
-    features: np.ndarray, duals: np.ndarray, shots: Shots, penalties: Sequence[float]
-) -> Classifier:
+def learn_classifier(features: np.ndarray, duals: np.ndarray, shots: Shots, penalties: Sequence[float]) -> Classifier:
     """Fit on the kernel ``duals @ features.T``, with the penalty that does best on held-out shots."""
     gram = duals @ features.T
     trials = [(*calibrate(gram, shots, penalty), penalty) for penalty in penalties]
@@ -94,9 +90,7 @@ def calibrate(gram: np.ndarray, shots: Shots, penalty: float) -> tuple[float, np
     return float(_SHARPNESSES[best]), losses[best]
 
 
-def _solve(
-    gram: np.ndarray, classes: np.ndarray, shots: Shots, penalty: float
-) -> tuple[np.ndarray, np.ndarray]:
+def _solve(gram: np.ndarray, classes: np.ndarray, shots: Shots, penalty: float) -> tuple[np.ndarray, np.ndarray]:
     """Coefficients and bias of ridge on centred features and one-hot targets."""
     targets = np.eye(shots.n_classes)[classes]
     # A class labelled over a longer span is not more likely for that.
@@ -105,9 +99,7 @@ def _solve(
     to_mean = gram @ weights
     centred = gram - to_mean[:, None] - to_mean + weights @ to_mean
     ridge = penalty * (weights @ centred.diagonal()) or 1.0
-    coefficients = np.linalg.solve(
-        centred + np.diag(ridge / (len(gram) * weights)), targets - weights @ targets
-    )
+    coefficients = np.linalg.solve(centred + np.diag(ridge / (len(gram) * weights)), targets - weights @ targets)
     coefficients -= np.outer(weights, coefficients.sum(axis=0))
     return coefficients, weights @ targets - to_mean @ coefficients
 

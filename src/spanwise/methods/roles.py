@@ -42,12 +42,7 @@ def sort_roles(reference: Records | None, shots: Records | None, unlabelled: Rec
 
 def one_structure(roles: Roles, known: str | None) -> str | None:
     """The name of the structure that all the rows belong to."""
-    names = {
-        str(name)
-        for records in vars(roles).values()
-        for name in records.column("structure")
-        if name is not None
-    }
+    names = {str(name) for records in vars(roles).values() for name in records.column("structure") if name is not None}
     names |= {known} if known else set()
     if len(names) > 1:
         raise InputError(
@@ -103,9 +98,7 @@ class Classes:
                 f"shots: all are labelled {shot_labels[0]!r}, so there is nothing to tell it from. "
                 "Add a reference, or shots of another state."
             )
-        in_order = sorted(
-            distinct.values(), key=lambda label: (label != found, isinstance(label, str), label)
-        )
+        in_order = sorted(distinct.values(), key=lambda label: (label != found, isinstance(label, str), label))
         return cls(tuple(in_order), found)
 
     def indices(self, labels: list[Any]) -> np.ndarray:

@@ -76,9 +76,7 @@ def scan(
             evidence,
         )
     )
-    columns = [
-        np.concatenate(column) for column in zip(*(vars(part).values() for part in parts), strict=True)
-    ]
+    columns = [np.concatenate(column) for column in zip(*(vars(part).values() for part in parts), strict=True)]
     # Half a file is not the record that was asked about.
     whole = ~np.isin(columns[0], list(errors))
     return Scan(*(column[whole] for column in columns)), errors
@@ -109,9 +107,7 @@ def _in_threads(work: Callable[[T], U], items: Iterable[T]) -> Iterator[U]:
     items = iter(items)
     first = list(islice(items, 2))
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    n_threads = min(
-        MOST_THREADS, cores, int(os.environ.get("OMP_NUM_THREADS", "").partition(",")[0] or cores)
-    )
+    n_threads = min(MOST_THREADS, cores, int(os.environ.get("OMP_NUM_THREADS", "").partition(",")[0] or cores))
     if len(first) < 2 or n_threads < 2:
         yield from map(work, chain(first, items))
         return

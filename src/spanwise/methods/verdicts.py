@@ -29,9 +29,7 @@ class Vocabulary:
     window_s: float
 
 
-def diagnose(
-    records: Records, scan: Scan, errors: dict[int, str], outside: list[str], words: Vocabulary
-) -> Diagnosis:
+def diagnose(records: Records, scan: Scan, errors: dict[int, str], outside: list[str], words: Vocabulary) -> Diagnosis:
     """`outside` says, for each row, which of its conditions the model has not seen."""
     n_rows = len(records)
     faulty = scan.faults.any(axis=1)
@@ -40,9 +38,7 @@ def diagnose(
     counted = (~faulty | sensor_fault[scan.rows]) & ~np.isnan(scan.pooled).all(axis=1)
     is_outside = np.array([bool(reason) for reason in outside], bool)
 
-    verdicts = _verdicts(
-        _row_means(scan.pooled[counted], scan.rows[counted], n_rows), sensor_fault, is_outside, words
-    )
+    verdicts = _verdicts(_row_means(scan.pooled[counted], scan.rows[counted], n_rows), sensor_fault, is_outside, words)
     identity = records.to_frame()
     quality = _quality_log(scan, errors, identity["recording"].to_numpy(), counted, words)
     notes = _notes(quality, n_rows)
@@ -62,7 +58,7 @@ def _row_means(values: np.ndarray, rows: np.ndarray, n_rows: int) -> np.ndarray:
 
 def _window_table(identity: pd.DataFrame, scan: Scan, outside: np.ndarray, words: Vocabulary) -> pd.DataFrame:
     place = {"row": scan.rows, "start_s": scan.starts_s, "stop_s": scan.starts_s + words.window_s}
-    verdicts = _verdicts(scan.own, scan.faults.any(axis=1), outside[scan.rows], words)
+    verdicts = _verdicts(scan.own, scan.faults.max(axis=1) > 0, outside[scan.rows], words)
     return _beside(identity.iloc[scan.rows].reset_index(drop=True), {**place, **verdicts})
 
 
@@ -73,9 +69,7 @@ def _beside(identity: pd.DataFrame, columns: dict[str, Any]) -> pd.DataFrame:
     return pd.concat([identity.drop(columns=replaced).rename(columns=clashes), pd.DataFrame(columns)], axis=1)
 
 
-def _verdicts(
-    table: np.ndarray, sensor_fault: np.ndarray, outside: np.ndarray, words: Vocabulary
-) -> dict[str, Any]:
+def _verdicts(table: np.ndarray, sensor_fault: np.ndarray, outside: np.ndarray, words: Vocabulary) -> dict[str, Any]:
     evidence = Evidence.unstack(table)
     novel = evidence.novelty > 1
     unknown, uncertain, sound = novel, np.zeros(len(table), bool), ~novel
@@ -109,10 +103,7 @@ def _verdicts(
     return {
         "prediction": pd.Series(prediction).infer_objects(),
         "confidence": confidence,
-        **{
-            f"p_{label}": column
-            for label, column in zip(words.classes, evidence.probabilities.T, strict=True)
-        },
+        **{f"p_{label}": column for label, column in zip(words.classes, evidence.probabilities.T, strict=True)},
         "prediction_set": pd.Series(sets, dtype=object),
         "novelty": evidence.novelty,
         "novel": pd.arrays.BooleanArray(novel, np.isnan(evidence.novelty)),
@@ -125,8 +116,7 @@ def _quality_log(
 ) -> pd.DataFrame:
     """One entry for each run of windows in which a channel has one fault, and for each row that was not read."""
     entries: list[tuple[Any, ...]] = [
-        (row, recordings[row], None, np.nan, np.nan, error, "record set aside")
-        for row, error in errors.items()
+        (row, recordings[row], None, np.nan, np.nan, error, "record set aside") for row, error in errors.items()
     ]
     actions = np.select(
         [~counted, scan.faults.all(axis=1)],
@@ -135,9 +125,7 @@ def _quality_log(
     )
     for channel in np.flatnonzero(scan.faults.any(axis=0)):
         faults = scan.faults[:, channel]
-        breaks = (
-            (faults[1:] != faults[:-1]) | (scan.rows[1:] != scan.rows[:-1]) | (actions[1:] != actions[:-1])
-        )
+        breaks = (faults[1:] != faults[:-1]) | (scan.rows[1:] != scan.rows[:-1]) | (actions[1:] != actions[:-1])
         firsts = np.flatnonzero(np.append(True, breaks))
         for first, last in zip(firsts, np.append(firsts[1:], len(faults)) - 1, strict=True):
             if faults[first]:
@@ -158,8 +146,6 @@ def _quality_log(
 def _notes(quality: pd.DataFrame, n_rows: int) -> list[str]:
     sentences: list[dict[str, None]] = [{} for _ in range(n_rows)]
     for entry in quality.itertuples() if len(quality) else ():
-        text = (
-            entry.problem if pd.isna(entry.channel) else f"{entry.channel}: {entry.problem} ({entry.action})."
-        )
+        text = entry.problem if pd.isna(entry.channel) else f"{entry.channel}: {entry.problem} ({entry.action})."
         sentences[entry.row][text] = None
     return [" ".join(each) for each in sentences]

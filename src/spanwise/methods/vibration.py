@@ -16,18 +16,14 @@ UNLABELLED_WEIGHT = 0.5
 
 
 class RecipeSettings(WindowedSettings):
-    n_frame: int | None = Field(
-        None, ge=16, description="Samples in a spectral frame. Default: an eighth of a window."
-    )
+    n_frame: int | None = Field(None, ge=16, description="Samples in a spectral frame. Default: an eighth of a window.")
     damping: float = Field(
         0.3,
         gt=0,
         allow_inf_nan=False,
         description="Lower values play down more of what varies in healthy windows.",
     )
-    penalty: float = Field(
-        0.01, gt=0, allow_inf_nan=False, description="The ridge penalty, relative to the kernel."
-    )
+    penalty: float = Field(0.01, gt=0, allow_inf_nan=False, description="The ridge penalty, relative to the kernel.")
 
 
 class VibrationSettings(RecipeSettings):
@@ -69,14 +65,9 @@ def learn_vibration(training: Training, settings: VibrationSettings) -> Judge:
         nuisance = [described.reference - described.reference.mean(axis=0)] if len(training.reference) else []
         if len(training.unlabelled):
             nuisance.append(
-                UNLABELLED_WEIGHT
-                * deviations(describe(features, training.unlabelled), training.unlabelled.recordings)
+                UNLABELLED_WEIGHT * deviations(describe(features, training.unlabelled), training.unlabelled.recordings)
             )
         damping = Damping.learn(np.concatenate([described.shots[:0], *nuisance]), settings.damping)
         centred = described.shots - described.shots.mean(axis=0)
-        classifier = learn_classifier(
-            described.shots, damping.duals(centred), described.split(), [settings.penalty]
-        )
-    return Judge(
-        features=features, classifier=classifier, familiarity=described.familiarity(settings.damping)
-    )
+        classifier = learn_classifier(described.shots, damping.duals(centred), described.split(), [settings.penalty])
+    return Judge(features=features, classifier=classifier, familiarity=described.familiarity(settings.damping))

@@ -46,24 +46,19 @@ class WindowedModel(Model):
     def __init__(self, method: Method, settings: WindowedSettings, state: Adapted | None = None) -> None:
         super().__init__(method, settings, state)
         self._refitting = Lock()
-        self._refit = lru_cache(N_CACHED_REFITS)(partial(_learn, method, settings, state and state.memory))
+        if state:
+            self._refit = lru_cache(N_CACHED_REFITS)(partial(_learn, method, settings, state.memory))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.method, self.settings, self._state)
 
-    def adapt(
-        self, reference: Data | None = None, shots: Data | None = None, unlabelled: Data | None = None
-    ) -> Self:
-        roles = sort_roles(
-            *(None if data is None else as_records(data) for data in (reference, shots, unlabelled))
-        )
+    def adapt(self, reference: Data | None = None, shots: Data | None = None, unlabelled: Data | None = None) -> Self:
+        roles = sort_roles(*(None if data is None else as_records(data) for data in (reference, shots, unlabelled)))
         memory = remember(roles, self.settings, self.settings.healthy, self._state and self._state.memory)
         self._check(memory)
         with progress.task("Learning", 1):
             judge = _learn(self.method, self.settings, memory, tuple(range(len(memory.preparation.channels))))
-        return type(self)(
-            self.method, self.settings, Adapted(memory=memory, scales=memory.scales(), judge=judge)
-        )
+        return type(self)(self.method, self.settings, Adapted(memory=memory, scales=memory.scales(), judge=judge))
 
     def predict(self, records: Data) -> Diagnosis:
         records, adapted = as_records(records), self._adapted
@@ -73,14 +68,10 @@ class WindowedModel(Model):
         def assess(
             channels: tuple[int, ...], windows: np.ndarray, rows: np.ndarray, pools: np.ndarray
         ) -> tuple[Evidence, Evidence]:
-            return self._judge(channels).assess(
-                windows / adapted.scales[list(channels)], covariates[rows], pools
-            )
+            return self._judge(channels).assess(windows / adapted.scales[list(channels)], covariates[rows], pools)
 
         # An extra's compiled code runs its own threads, and may not be entered from two at once.
-        scanned, errors = scan(
-            records, preparation, len(memory.classes), assess, threads=not self.method.extra
-        )
+        scanned, errors = scan(records, preparation, len(memory.classes), assess, threads=not self.method.extra)
         words = Vocabulary(memory.classes, memory.healthy, preparation.names, preparation.window_s)
         return diagnose(
             records, scanned, errors, outside_conditions(memory, covariates, self.settings.conditions), words
@@ -106,17 +97,14 @@ class WindowedModel(Model):
 
     @property
     def log(self) -> list[str]:
-        """What was set aside while adapting, and why."""
-        return list(self._adapted.memory.log)
+        return list(self._state.memory.log) if self._state else []
 
     def describe(self) -> dict[str, str]:
         if not self._state:
             return {"state": "not adapted"}
         memory, preparation = self._adapted.memory, self.preparation
         n_shots = Counter(memory.shots.classes.tolist())
-        classes = [
-            f"{label} ({n_shots[each] or 'from the reference'})" for each, label in enumerate(memory.classes)
-        ]
+        classes = [f"{label} ({n_shots[each] or 'from the reference'})" for each, label in enumerate(memory.classes)]
         return {
             **({"structure": memory.structure} if memory.structure else {}),
             "channels": ", ".join(preparation.names),
@@ -153,9 +141,7 @@ class WindowedModel(Model):
                 f"{memory.preparation.window_s:g} s, and it has fewer. Give more, or set a shorter window_s."
             )
         if missing := set(self.settings.conditions or ()) - set(memory.covariates):
-            raise InputError(
-                f"conditions: the records have no numeric column {missing.pop()!r}. Correct the name."
-            )
+            raise InputError(f"conditions: the records have no numeric column {missing.pop()!r}. Correct the name.")
 
 
 def _learn(method: Method, settings: WindowedSettings, memory: Memory, channels: tuple[int, ...]) -> Judge:

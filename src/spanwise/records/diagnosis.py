@@ -20,9 +20,7 @@ class Status(StrEnum):
 class Diagnosis:
     """One verdict per input row, with each window's verdict and a log of what was set aside."""
 
-    def __init__(
-        self, rows: pd.DataFrame, windows: Callable[[], pd.DataFrame], quality: pd.DataFrame
-    ) -> None:
+    def __init__(self, rows: pd.DataFrame, windows: Callable[[], pd.DataFrame], quality: pd.DataFrame) -> None:
         self._rows = rows
         self._windows = windows
         self._quality = quality
@@ -43,9 +41,7 @@ class Diagnosis:
         return len(self._rows)
 
     def __repr__(self) -> str:
-        counts = ", ".join(
-            f"{count} {status}" for status, count in self._rows["status"].value_counts().items()
-        )
+        counts = ", ".join(f"{count} {status}" for status, count in self._rows["status"].value_counts().items())
         return f"<Diagnosis of {len(self)} rows: {counts}>"
 
     def _repr_html_(self) -> str:

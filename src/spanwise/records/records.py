@@ -99,9 +99,7 @@ class Records:
             return [None] * len(self)
         cells = self._table[name]
         empty = cells.isna().tolist()
-        return [
-            None if gone or cell == "" else cell for cell, gone in zip(cells.tolist(), empty, strict=True)
-        ]
+        return [None if gone or cell == "" else cell for cell, gone in zip(cells.tolist(), empty, strict=True)]
 
     def spans_s(self) -> np.ndarray:
         """Each row's start and stop in its recording, shape (n_rows, 2). An open end is infinite."""
@@ -113,9 +111,7 @@ class Records:
         keep = np.ones(len(self), bool)
         for name, value in wanted.items():
             if name not in self._table:
-                raise InputError(
-                    f"The records have no column {name!r}. Use one of: {', '.join(self._table)}."
-                )
+                raise InputError(f"The records have no column {name!r}. Use one of: {', '.join(self._table)}.")
             values = value if pd.api.types.is_list_like(value) else [value]
             keep &= self._table[name].isin(values).to_numpy()
         return self[keep]
@@ -123,13 +119,9 @@ class Records:
     def with_columns(self, **columns: Any) -> Records:
         """The same rows with columns added or replaced. None removes a column."""
         if fixed := {"file", "sample_rate_hz"} & columns.keys():
-            raise InputError(
-                f"{fixed.pop()} is set when records are read. Read them again with another value."
-            )
+            raise InputError(f"{fixed.pop()} is set when records are read. Read them again with another value.")
         table = self._table.drop(columns=[name for name in columns if columns[name] is None], errors="ignore")
-        added = {
-            name: per_row(name, value, len(self)) for name, value in columns.items() if value is not None
-        }
+        added = {name: per_row(name, value, len(self)) for name, value in columns.items() if value is not None}
         return Records(table.assign(**added), self._sources)
 
     def overlaps(self, other: Records) -> np.ndarray:
@@ -141,9 +133,7 @@ class Records:
         shared = np.zeros(len(self), bool)
         for row, (key, (start, stop)) in enumerate(zip(*self._extents(), strict=True)):
             if (spans := by_key.get(key)) is not None:
-                shared[row] = (
-                    np.minimum(spans[:, 1], stop) - np.maximum(spans[:, 0], start) > _TOUCHING_S
-                ).any()
+                shared[row] = (np.minimum(spans[:, 1], stop) - np.maximum(spans[:, 0], start) > _TOUCHING_S).any()
         return shared
 
     def _extents(self) -> tuple[list[str], np.ndarray]:

@@ -1,1 +1,5 @@
-"""."""
+"""Figures and pages."""
+
+from spanwise.report.diagnosis import write_report
+
+__all__ = ["write_report"]

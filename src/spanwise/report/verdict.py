@@ -1,0 +1,70 @@
+"""A diagnosis in plain words."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import pandas as pd
+
+from spanwise.methods import Model
+from spanwise.records import Status
+
+UNCHANGED = "like the reference"
+MOST_NAMED = 3
+
+_ADVICE = {
+    Status.UNKNOWN_STATE: "unlike any state that the model was shown. Inspect the structure, and label what you find.",
+    Status.UNCERTAIN: "could be more than one state. The table of records lists the candidates.",
+    Status.SENSOR_FAULT: "with a sensor fault, named under Data quality. The answer rests on the other sensors.",
+    Status.OUTSIDE_CONDITIONS: "made in conditions that the model has not seen, so a change may be the weather.",
+    Status.UNREADABLE: "could not be read. Data quality says why.",
+}
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """The headline, how worrying it is, and a sentence for each kind of doubt."""
+
+    headline: str
+    tone: Literal["good", "doubt", "bad", "neutral"]
+    caveats: list[str]
+
+
+def findings(rows: pd.DataFrame) -> pd.Series:
+    """What each row is taken to show: its class, or its status where that overrides the class."""
+    answered = rows["status"].isin([Status.OK, Status.UNCERTAIN])
+    return rows["prediction"].astype(object).fillna(UNCHANGED).astype(str).where(answered, rows["status"])
+
+
+def summarise(rows: pd.DataFrame, model: Model) -> Verdict:
+    """Put the rows of a diagnosis in words. Only a settled answer counts as damage, or as health."""
+    counts = rows["status"].value_counts()
+    caveats = [f"{_records(counts[status])} {advice}" for status, advice in _ADVICE.items() if status in counts]
+    total, n_unknown, n_ok = _records(len(rows)), counts.get(Status.UNKNOWN_STATE, 0), counts.get(Status.OK, 0)
+    answered = rows[rows["status"].isin([Status.OK, Status.UNCERTAIN])]
+    if len(model.classes) > 1 and model.healthy is None:
+        named = f"States found in {len(answered)} of {total}: {_named(answered)}." if len(answered) else ""
+        unknown = f"{_records(n_unknown)} in an unknown state." if n_unknown else ""
+        return Verdict(f"{named} {unknown}".strip() or f"No answer for {total}.", "neutral", caveats)
+
+    damaged = answered[[bool(states) and model.healthy not in states for states in answered["prediction_set"]]]
+    if len(damaged):
+        return Verdict(f"Damage found in {len(damaged)} of {total}: {_named(damaged)}.", "bad", caveats)
+    if n_unknown:
+        return Verdict(f"The structure is unlike its healthy reference in {n_unknown} of {total}.", "bad", caveats)
+    if n_ok == len(rows) > 0:
+        return Verdict(f"No damage found: {total} like the healthy state.", "good", caveats)
+    return Verdict(
+        f"Not settled: {n_ok} of {total} like the healthy state, and doubt about the rest.", "doubt", caveats
+    )
+
+
+def _records(count: int) -> str:
+    return f"{count} record{'s' * int(count != 1)}"
+
+
+def _named(rows: pd.DataFrame) -> str:
+    counts = rows["prediction"].value_counts()
+    named = ", ".join(
+        f"{label} ({count})" for label, count in counts.head(MOST_NAMED + (len(counts) == MOST_NAMED + 1)).items()
+    )
+    return f"{named} and {len(counts) - MOST_NAMED} other states" if len(counts) > MOST_NAMED + 1 else named
