@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -33,3 +34,33 @@ def command():
         return done
 
     return run
+
+
+@pytest.fixture(scope="session")
+def browser():
+    """Headless Chromium, from the PATH."""
+    from playwright.sync_api import sync_playwright
+
+    program = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
+    if not program:
+        pytest.skip("Chromium is not on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def open_page(browser):
+    """Open an HTML file offline. The test fails if the page has an error or asks for anything else."""
+    context, problems = browser.new_context(offline=True), []
+
+    def opened(path):
+        page = context.new_page()
+        page.on("pageerror", lambda error: problems.append(error))
+        page.on("console", lambda message: message.type == "error" and problems.append(message.text))
+        page.on("request", lambda request: request.url.startswith("http") and problems.append(request.url))
+        page.goto(path.as_uri())
+        return page
+
+    yield opened
+    context.close()
+    assert not problems

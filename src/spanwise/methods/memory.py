@@ -78,6 +78,10 @@ def remember(roles: Roles, settings: PreparationSettings, healthy: Label | None,
         sets["shots"] = _bounded(
             _without(earlier, sets["shots"]).joined(sets["shots"]), window_budget("shots", preparation)
         )
+        # Relabelling may have emptied a class.
+        labels = [classes.labels[each] for each in sets["shots"].classes]
+        classes = Classes.name(labels, healthy, has_reference)
+        sets["shots"] = sets["shots"].model_copy(update={"classes": classes.indices(labels)})
     # A shot that had shaped the metric would look easier than it is when held out.
     sets["unlabelled"] = _without(sets["unlabelled"], sets["shots"])
     return Memory(
