@@ -11,6 +11,7 @@ from typing import Any
 import pandas as pd
 
 from spanwise.io.cells import natural_key
+from spanwise.io.datasets import phm2019, z24
 from spanwise.io.manifest import OPTION_COLUMNS, find_manifest, manifest_table
 from spanwise.io.options import ReadOptions
 from spanwise.io.problems import FileProblem, explained
@@ -68,6 +69,8 @@ def _joined(names: str | Sequence[str] | None) -> str | None:
 def _read_path(name: str, options: ReadOptions, alone: bool) -> Records:
     path = Path(os.path.expanduser(name))  # noqa: PTH111 - Path.expanduser raises on Excel's ~$ files
     with explained(name, "a manifest"):
+        if (benchmark := _benchmark(path, options)) is not None:
+            return benchmark
         if path.is_dir():
             return _read_folder(path, options)
         if sheet := _manifest_in(path):
@@ -78,6 +81,15 @@ def _read_path(name: str, options: ReadOptions, alone: bool) -> Records:
         if alone and not path.exists() and format_by_name(path) in (None, TEXT, SPREADSHEET):
             raise FileProblem("there is no such file or folder. Check the path.")
         return _files([name], options)
+
+
+def _benchmark(path: Path, options: ReadOptions) -> Records | None:
+    """The records of a public data set, if `path` is a copy of its download."""
+    if (path / MANIFEST_NAME).is_file() or not (path.is_dir() or path.suffix.lower() == ".zip"):
+        return None
+    if z24.is_copy(path):
+        return z24.records_of(path, options)
+    return phm2019.records_of(path, options) if phm2019.is_copy(path) else None
 
 
 def _manifest_in(path: Path) -> Sheet | None:

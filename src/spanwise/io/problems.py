@@ -16,7 +16,7 @@ def cut_off(evidence: str) -> FileProblem:
 
 def listed(names: Iterable[object], most: int = 12) -> str:
     """Names for a message, the first few of many."""
-    shown = [str(name)[:80] for name in names]
+    shown = [str(name)[:200] for name in names]
     return ", ".join(shown[:most]) + (f" and {len(shown) - most} more" if len(shown) > most else "")
 
 

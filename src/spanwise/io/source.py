@@ -45,23 +45,27 @@ class FileSource:
         """Like `open`, but a spectrum is let through."""
         with explained(self.name, "a file that Spanwise reads"):
             stat = self.path.stat()
-            if not self.path.is_file():
-                raise FileProblem("it is a folder or a device. Name a file.")
             return _OPENED.get(self, (stat.st_size, stat.st_mtime_ns))
 
-    def _load(self) -> tuple[Recording, int]:
+    def parsed(self) -> tuple[Recording, int]:
+        """What the file itself says, and the bytes that this keeps. A known layout has its own way."""
+        if not self.path.is_file():
+            raise FileProblem("it is a folder or a device. Name a file.")
         format = format_of(self.path)
         with explained(self.name, format.name):
-            recording, held_bytes = open_file(self.path, format, self.options)
+            return open_file(self.path, format, self.options)
+
+    def _load(self) -> tuple[Recording, int]:
+        recording, held_bytes = self.parsed()
         recording = _with_rate(recording, self.options.sample_rate_hz)
-        stored_read, n_samples = recording.read, recording.n_samples
+        stored_read, n_samples, kind = recording.read, recording.n_samples, recording.format
         channels = _described(recording.channels, self.options.channels, self.options.units)
 
         def read(start: int, stop: int) -> np.ndarray:
             start, stop = max(int(start), 0), min(int(stop), n_samples)
             if stop <= start:
                 return np.empty((len(channels), 0))
-            with explained(self.name, format.name):
+            with explained(self.name, kind):
                 samples = stored_read(start, stop)
                 if samples.shape != (len(channels), stop - start):
                     raise ValueError("it holds fewer samples than its header says")

@@ -13,11 +13,12 @@ from numpy.lib import format as npy_format
 from spanwise.io.atomic import replacing
 from spanwise.io.collect import MANIFEST_NAME
 from spanwise.io.options import items
+from spanwise.io.summary import blocks
 from spanwise.records import Channel, InputError, Recording, Records, Source, progress
 
 # A sign before a plain amount, as in -5 or +20 mm, can call nothing.
 _FORMULA = re.compile(r"\s*[=@]|[\t\r]|\s*[+-](?!([\d.][\w .,°%]*|[\d.]+[eE][+-]\d+|-*)$)")
-_BLOCK_VALUES = 1 << 22
+_STORED = ("file", "time", "sample_rate_hz", "channels", "units")
 
 
 def write_table(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:
@@ -103,9 +104,6 @@ def write_records(records: Records, folder: str | os.PathLike[str]) -> Path:
     return folder / MANIFEST_NAME
 
 
-_STORED = ("file", "time", "sample_rate_hz", "channels", "units")
-
-
 def _file_name(recording: str, taken: set[str]) -> str:
     stem = re.sub(r"[^\w.-]+", "_", re.sub(r"\.[A-Za-z]\w{1,6}$", "", Path(recording).name)).strip("._")
     stem = name = stem[:100] or "recording"
@@ -141,11 +139,9 @@ def _descriptions(channels: tuple[Channel, ...]) -> tuple[str | None, str | None
 
 
 def _write_samples(recording: Recording, path: Path) -> None:
-    shape = n_channels, n_samples = len(recording.channels), recording.n_samples
-    step = max(1, _BLOCK_VALUES // n_channels)
+    shape = _, n_samples = len(recording.channels), recording.n_samples
     with path.open("wb") as file:
-        for start in range(0, n_samples, step):
-            block = recording.read(start, min(start + step, n_samples))
+        for start, block in blocks(recording):
             if not start:
                 dtype = block.dtype
                 npy_format.write_array_header_1_0(file, {"descr": dtype.str, "fortran_order": False, "shape": shape})

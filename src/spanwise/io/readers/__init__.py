@@ -37,7 +37,7 @@ FORMATS = (
     Format("SAC", "sac", (".sac",)),
     Format("WAV", "wav", (".wav", ".w64", ".rf64", ".flac"), (b"RIFF", b"RF64")),
     Format("MDF", "mdf", (".mf4", ".mdf"), (b"MDF     ", b"UnFinMF ")),
-    Format("Z24 monitoring data", "z24_monitoring", (".aaa",)),
+    Format("Z24 .aaa", "aaa", (".aaa",)),
 )
 _BY_SUFFIX = {suffix: each for each in FORMATS for suffix in each.suffixes}
 _MINISEED = _BY_SUFFIX[".mseed"]
@@ -68,14 +68,18 @@ def format_of(path: Path) -> Format:
 def open_file(path: Path, format: Format, options: ReadOptions) -> tuple[Recording, int]:
     """Read a file's header. Also gives the bytes that the recording keeps."""
     request = Request(path, options)
-    recording = import_module(f"{__name__}.{format.module}").read(request)
+    return completed(import_module(f"{__name__}.{format.module}").read(request), request, format.name)
+
+
+def completed(recording: Recording, request: Request, format_name: str) -> tuple[Recording, int]:
+    """Keep the selected channels, refuse a selection that matched nothing, and attach the notes."""
     recording = _selected_channels(recording, request)
     if request.unmatched:
         raise FileProblem(
             f"select names {listed(map(repr, sorted(request.unmatched)))}, which it does not hold. "
             f"Choose from {listed(map(repr, dict.fromkeys(request.offered)))}."
         )
-    name = format.name.removeprefix("a ")
+    name = format_name.removeprefix("a ")
     return replace(recording, format=name, notes=tuple(dict.fromkeys(request.notes))), request.held_bytes
 
 

@@ -57,7 +57,7 @@ def _plain_lines(path: Path) -> Iterator[tuple[IO[bytes], str]]:
             yield file, encoding  # type: ignore[misc]
             return
         scratch = Scratch()
-        text = io.TextIOWrapper(file, encoding, "replace")  # type: ignore[arg-type,type-var]
+        text = io.TextIOWrapper(file, encoding, "replace")
         while part := text.read(_LARGEST_CHUNK):
             scratch.append(part.encode())
     with scratch.opened() as copy:

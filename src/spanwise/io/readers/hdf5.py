@@ -40,9 +40,15 @@ def _gather(item: Any, name: str, contents: Contents, path: Path, seen: set[Any]
             # Links may lead to other files. MATLAB keeps the insides of cells and objects under #.
             if not key.startswith("#") and isinstance(item.get(key, getlink=True), h5py.HardLink):
                 _gather(item[key], f"{name}/{key}".lstrip("/"), contents, path, seen)
-    elif isinstance(item, h5py.Dataset) and item.size and not (item.external or item.is_virtual):
-        if {"MATLAB_empty", "MATLAB_object_decode"}.isdisjoint(item.attrs):
-            _add_dataset(item, name, contents, path, seen)
+    elif isinstance(item, h5py.Dataset) and _holds_values(item):
+        _add_dataset(item, name, contents, path, seen)
+
+
+def _holds_values(dataset: h5py.Dataset) -> bool:
+    is_elsewhere = dataset.external or dataset.is_virtual
+    return (
+        bool(dataset.size) and not is_elsewhere and {"MATLAB_empty", "MATLAB_object_decode"}.isdisjoint(dataset.attrs)
+    )
 
 
 def _add_dataset(dataset: h5py.Dataset, name: str, contents: Contents, path: Path, seen: set[Any]) -> None:

@@ -3,14 +3,13 @@
 import struct
 import zlib
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import IO
 
 import numpy as np
 
 from spanwise.io.problems import cut_off
-from spanwise.io.readers.raw import RawArray, Scratch
+from spanwise.io.readers.raw import RawArray, Scratch, opener_of
 from spanwise.io.readers.variables import Contents
 
 _HEADER_BYTES = 128
@@ -50,7 +49,8 @@ def add_large_matrices(path: Path, contents: Contents) -> list[str]:
 
 def _matrix(head: bytes, path: Path) -> tuple[str, RawArray | None]:
     """A variable's name and, if it is plain numbers, where they lie from the start of `head`."""
-    elements, offset = [], 0
+    elements: list[tuple[int, int, bytes]] = []
+    offset = 0
     while len(elements) < 4 and offset + 8 <= len(head):
         kind, length = struct.unpack_from("<II", head, offset)
         # An element of four bytes or fewer shares one word with its tag.
@@ -62,7 +62,7 @@ def _matrix(head: bytes, path: Path) -> tuple[str, RawArray | None]:
     if flags & 0xFF not in _NUMERIC_CLASSES or flags & _IS_COMPLEX or len(elements) < 4:
         return name, None
     shape, (kind, start, _) = tuple(np.frombuffer(elements[1][2], "<i4").tolist()), elements[3]
-    return name, RawArray(partial(path.open, "rb"), start, shape, np.dtype(_TYPES[kind]), fortran_order=True)
+    return name, RawArray(opener_of(path), start, shape, np.dtype(_TYPES[kind]), fortran_order=True)
 
 
 def _inflated(file: IO[bytes], length: int) -> Scratch:

@@ -74,7 +74,8 @@ def read(request: Request) -> Recording:
 
 def _chunks(path: Path) -> tuple[list[tuple[int, int]], list[str]]:
     """Cut the file between records. Also gives the channels in the order in which they first come."""
-    edges, offset, source_ids = [0], 0, {}
+    edges, offset = [0], 0
+    source_ids: dict[str, None] = {}
     with MS3Record.from_file(str(path), validate_crc=False) as records:
         for record in records:
             source_ids[record.sourceid] = None

@@ -1,14 +1,11 @@
 """NumPy's .npy: channels × samples."""
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager
 from functools import partial
-from typing import IO
 
 from numpy.lib import format as npy_format
 
 from spanwise.io.problems import FileProblem, cut_off
-from spanwise.io.readers.raw import RawArray
+from spanwise.io.readers.raw import Opener, RawArray, opener_of
 from spanwise.io.readers.request import Request
 from spanwise.records import Recording, numbered_channels
 
@@ -18,7 +15,7 @@ _FEWEST_SAMPLES = 65
 
 
 def read(request: Request) -> Recording:
-    array = stored_array(partial(request.path.open, "rb"))
+    array = stored_array(opener_of(request.path))
     if array.dtype.kind not in "fiub":
         kind = "pickled objects, which are never loaded" if array.dtype.hasobject else f"{array.dtype} values"
         raise FileProblem(f"it holds {kind}. Save an array of real numbers, channels × samples.")
@@ -36,7 +33,7 @@ def read(request: Request) -> Recording:
     return request.recording(numbered_channels(n_channels if n_samples else 0), n_samples, None, span)
 
 
-def stored_array(opener: Callable[[], AbstractContextManager[IO[bytes]]], offset: int = 0) -> RawArray:
+def stored_array(opener: Opener, offset: int = 0) -> RawArray:
     """The array whose .npy header starts at `offset`."""
     with opener() as file:
         file.seek(offset)

@@ -7,7 +7,7 @@ from functools import partial
 from numpy.lib import format as npy_format
 
 from spanwise.io.readers.npy import stored_array
-from spanwise.io.readers.raw import Scratch
+from spanwise.io.readers.raw import Opener, Scratch, opener_of
 from spanwise.io.readers.request import Request
 from spanwise.io.readers.variables import Contents, recording_of
 from spanwise.io.tables.spool import MEMORY_BYTES
@@ -38,13 +38,13 @@ def read(request: Request) -> Recording:
     return recording_of(request, contents)
 
 
-def _unpacked(request: Request, archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> tuple:
+def _unpacked(request: Request, archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> tuple[Opener, int]:
     """How to open a file that holds the member's plain bytes, and their offset in it."""
     if member.compress_type == zipfile.ZIP_STORED:
         with request.path.open("rb") as file:
             file.seek(member.header_offset + _LOCAL_HEADER_BYTES - 4)
             name_and_extra = sum(struct.unpack("<HH", file.read(4)))
-        return partial(request.path.open, "rb"), member.header_offset + _LOCAL_HEADER_BYTES + name_and_extra
+        return opener_of(request.path), member.header_offset + _LOCAL_HEADER_BYTES + name_and_extra
     scratch = Scratch()
     with archive.open(member) as packed:
         while block := packed.read(_BLOCK_BYTES):

@@ -7,11 +7,14 @@ import weakref
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import IO
 
 import numpy as np
 
 from spanwise.io.problems import FileProblem, cut_off
+
+Opener = Callable[[], AbstractContextManager[IO[bytes]]]
 
 
 @dataclass(frozen=True)
@@ -24,7 +27,7 @@ class RawArray:
     offset : where the first value lies in it, in bytes.
     """
 
-    opener: Callable[[], AbstractContextManager[IO[bytes]]]
+    opener: Opener
     offset: int
     shape: tuple[int, ...]
     dtype: np.dtype
@@ -55,6 +58,10 @@ class RawArray:
         if file.readinto(values.reshape(-1).view(np.uint8)) < values.nbytes:  # type: ignore[attr-defined]
             raise cut_off("it ends before its last sample")
         return values
+
+
+def opener_of(path: Path) -> Opener:
+    return lambda: path.open("rb")
 
 
 class Scratch:

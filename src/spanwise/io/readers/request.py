@@ -64,8 +64,8 @@ class Request:
             raise FileProblem(f"it holds several {what}: {names}. Pick one with {HOW_TO_SELECT}.")
         if others:
             self.notes.append(
-                f"Of its {what}, the largest was read: {largest!r}. "
-                f"{HOW_TO_SELECT} picks another: {listed(map(repr, others))}."
+                f"Of its {what}, {largest!r} was read as the evident one. "
+                f"With {HOW_TO_SELECT}, pick another: {listed(map(repr, others), 5)}."
             )
         return largest
 

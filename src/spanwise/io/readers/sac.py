@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from spanwise.io.problems import FileProblem, cut_off
-from spanwise.io.readers.raw import RawArray
+from spanwise.io.readers.raw import RawArray, opener_of
 from spanwise.io.readers.request import Request
 from spanwise.io.readers.traces import Trace, table_of
 from spanwise.io.stamps import tidy
@@ -33,7 +33,7 @@ def read(request: Request) -> Recording:
     floats, integers = np.frombuffer(header, f"{order}f4", 70), np.frombuffer(header, f"{order}i4", 40, 280).tolist()
     n_samples, is_spectrum = integers[_N_POINTS], integers[_FILE_TYPE] in _SPECTRA
     is_even = integers[_IS_EVEN] != 0
-    stored = RawArray(partial(request.path.open, "rb"), _HEADER_BYTES, (2 - is_even, n_samples), np.dtype(f"{order}f4"))
+    stored = RawArray(opener_of(request.path), _HEADER_BYTES, (2 - is_even, n_samples), np.dtype(f"{order}f4"))
     spare = request.path.stat().st_size - _HEADER_BYTES - stored.nbytes
     if spare < 0:
         raise cut_off(f"{-spare:,} bytes are missing")

@@ -11,7 +11,7 @@ import numpy as np
 from spanwise.io.cells import decoded
 from spanwise.io.dates import AmbiguousDate, day_comes_first, moment
 from spanwise.io.problems import FileProblem, cut_off
-from spanwise.io.readers.raw import RawArray
+from spanwise.io.readers.raw import RawArray, opener_of
 from spanwise.io.readers.request import Request
 from spanwise.io.readers.traces import Trace, table_of
 from spanwise.io.tables.assemble import recording_from
@@ -91,7 +91,7 @@ def _next_set(request: Request, data: mmap.mmap, opening: re.Match[bytes]) -> tu
     if opening[2]:
         order = "<" if int(opening[3].split()[0]) == 1 else ">"
         dtype = np.dtype(order + ("f4" if kind in (2, 5) else "f8"))
-        stored = RawArray(partial(request.path.open, "rb"), body, shape, dtype)
+        stored = RawArray(opener_of(request.path), body, shape, dtype)
         if body + stored.nbytes > len(data):
             raise cut_off(f"the set {lines[0].strip()!r} lacks samples")
         if not (closing := _CLOSING_AFTER_BINARY.match(data, body + stored.nbytes)):

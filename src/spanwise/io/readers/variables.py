@@ -17,6 +17,8 @@ from spanwise.io.tables.assemble import recording_from
 from spanwise.io.tables.table import Column, Table
 from spanwise.records import Recording
 
+# An array with a rate or a time vector counts for this many of one without, such as geometry.
+_TIMED_WEIGHT = 4
 _PLAIN_NAMES = ("data", "value", "values", "signal", "samples", "y", "y_values", "waveform")
 
 
@@ -84,8 +86,13 @@ def recording_of(request: Request, contents: Contents) -> Recording:
         )
     asked = _asked(request, signals)
     sets = _sets(asked or signals, axes, facts, as_asked=bool(asked))
-    name = request.choose({name: sum(each.size for each, _ in same) for name, same in sets.items()}, "variables")
-    chosen = sets[name]
+
+    def weight(same: list[tuple[Variable, int]]) -> int:
+        first, axis = same[0]
+        is_timed = facts.step_s(first.path) or any(each.size == first.shape[axis] for each in axes)
+        return sum(each.size for each, _ in same) * (_TIMED_WEIGHT if is_timed else 1)
+
+    chosen = sets[request.choose({name: weight(same) for name, same in sets.items()}, "variables")]
     for variable, _ in chosen:
         if variable.is_complex:
             raise FileProblem(f"{variable.path} is complex, as a spectrum is. Pick a time series with {HOW_TO_SELECT}.")

@@ -102,7 +102,9 @@ def _starts_table(table: Table, roles: list[Role], head: np.ndarray, clock: int,
     if this.name == first.name or this.place > table.columns[number - 1].place + 1:
         return True
     spans = [np.nanmax(head[each], initial=-np.inf) - head[each, 0] for each in (clock, number)]
-    return (this.unit, this.stamp) == (first.unit, first.stamp) and not np.isclose(*spans, rtol=0.05, atol=0)
+    return (this.unit, this.stamp) == (first.unit, first.stamp) and not np.isclose(
+        spans[0], spans[1], rtol=0.05, atol=0
+    )
 
 
 def _n_filled(table: Table, number: int) -> int:

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -110,8 +111,13 @@ def _is_heading(kinds: list[str], core: tuple[int, ...]) -> bool:
 
 
 def _first_row(
-    rows: list[Row], kinds: list[list[str]], anchor: int, core: tuple[int, ...], fits, is_labelled: bool
-) -> int:  # type: ignore[no-untyped-def]
+    rows: list[Row],
+    kinds: list[list[str]],
+    anchor: int,
+    core: tuple[int, ...],
+    fits: Callable[[int], bool],
+    is_labelled: bool,
+) -> int:
     """Go up from a usual row, through those with cells missing or marked."""
 
     def n_values(row: int) -> int:

@@ -79,4 +79,4 @@ def _is_ramp(values: np.ndarray, steps: np.ndarray) -> bool:
     if len(values) < _CONVINCING:
         return bool(np.ptp(steps) < 0.02 * steps.mean())
     eighths = np.diff(values[:: len(values) // 8])
-    return np.count_nonzero(np.abs(eighths - np.median(eighths)) < 0.2 * np.median(eighths)) >= 6
+    return bool(np.count_nonzero(np.abs(eighths - np.median(eighths)) < 0.2 * np.median(eighths)) >= 6)

@@ -56,9 +56,8 @@ def time_axis(
                 break
 
     def n_ticks(clock: _Clock) -> int:
-        return np.count_nonzero(
-            np.abs(np.diff(sum(head[column] * (clock.parts[column] or 1) for column in clock.parts))) > 0
-        )
+        values = sum(head[column] * (size or 1) for column, size in clock.parts.items())
+        return int(np.count_nonzero(np.abs(np.diff(values)) > 0))
 
     running = [clock for clock in clocks if n_ticks(clock)]
     if usable := [clock for clock in running if None not in clock.parts.values()]:
@@ -66,6 +65,8 @@ def time_axis(
         finest = max(map(n_ticks, usable))
         fine = [clock for clock in usable if n_ticks(clock) >= 0.9 * finest]
         best = min(fine, key=lambda clock: clock.origin is not None)
+        if running[0] not in usable:
+            request.notes.append(f"The unit of {running[0].name!r} is missing or wrong; {best.name!r} gave the time.")
         return _from_stamps(request, table, best, stated)
     if running:
         request.notes.append(
@@ -91,7 +92,7 @@ def _clocks(
         sizes = {"hour": 3600.0, "minute": 60.0, "second": 1.0, "millisecond": 1e-3, "day": _DAY_S}
         return [_Clock("second", {by_name[name]: size for name, size in sizes.items() if name in by_name})]
     date = next((number for number in times if columns[number].stamp == "date"), None)
-    clocks = []
+    clocks: list[_Clock] = []
     for number in times:
         column = columns[number]
         if column.stamp == "clock" and date is not None:
@@ -159,7 +160,8 @@ def _from_stamps(request: Request, table: Table, clock: _Clock, stated: TimeAxis
     span_s = float(elapsed_s(n_rows - 1, n_rows)[0])
     step_s = span_s / (n_rows - 1)
     if step_s > 0 and max(longest_s - step_s, step_s - shortest_s) <= EVEN_WITHIN * step_s:
-        doubt = (longest_s - shortest_s) / span_s + 1e-12
+        # Stamps that passed through float32 are off by a part in ten million, however even their steps.
+        doubt = max((longest_s - shortest_s) / span_s, 1e-7)
         if stated.sample_rate_hz and abs(stated.sample_rate_hz * step_s - 1) <= 2 * doubt:
             return stated
         _note_contradiction(request, stated, 1 / step_s)
