@@ -171,8 +171,8 @@ DIALECTS = {
         ("m/s^2", "m/s^2"),
     ),
     "instron": (
-        'Results Table 1\n,Specimen label,Maximum Load\n,,(kN)\n"1","S1","12.5"\n\n,Time,Extension,Load\n,(s),(mm),(kN)\n'
-        + rows(',"{t:.4f}","{a}","{b}"'),
+        'Results Table 1\n,Specimen label,Maximum Load\n,,(kN)\n"1","S1","12.5"\n\n'
+        ",Time,Extension,Load\n,(s),(mm),(kN)\n" + rows(',"{t:.4f}","{a}","{b}"'),
         ("Extension", "Load"),
         ("mm", "kN"),
     ),

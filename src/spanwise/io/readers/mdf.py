@@ -2,7 +2,8 @@
 
 import logging
 from dataclasses import replace
-from typing import Any
+from pathlib import Path
+from typing import IO, Any
 
 import numpy as np
 
@@ -22,7 +23,7 @@ def read(request: Request) -> Recording:
     asammdf = import_extra("asammdf", "mdf", f"{request.path.name}: reading MDF")
     # It logs whole tracebacks for what it then raises.
     logging.getLogger("asammdf").setLevel(logging.CRITICAL + 1)
-    with asammdf.MDF(request.path) as mdf:
+    with request.path.open("rb") as file, asammdf.MDF(_source(request.path, file)) as mdf:
         groups = {f"group {n + 1}": n for n, group in enumerate(mdf.groups) if group.channel_group.cycles_nr}
         if not groups:
             raise FileProblem("it holds no samples, or is cut off. Copy or export it again.")
@@ -34,6 +35,13 @@ def read(request: Request) -> Recording:
         table = _table(request, mdf, groups[request.choose(sizes, "groups")])
         start_time = mdf.header.start_time
     return recording_from(request, replace(table, start_time=start_time if start_time.year > 1980 else None))
+
+
+def _source(path: Path, file: IO[bytes]) -> Path | IO[bytes]:
+    """Given a path, asammdf prints a traceback for a damaged file; but it needs one to mend an unfinished one."""
+    is_unfinished = file.read(7) == b"UnFinMF"
+    file.seek(0)
+    return path if is_unfinished else file
 
 
 def _table(request: Request, mdf: Any, index: int) -> Table:

@@ -14,6 +14,8 @@ SPACES = " "
 
 _TOKEN = re.compile(r'"[^"]*"|[^\s(\[]\S*(?: [(\[][^)\]]*[)\]])?|\S+')
 _PAIR = re.compile(r"([+-]?\d+),(\d+(?:[eE][+-]?\d+)?)")
+# Text with digits in it is a remark, unless it begins as a number or holds a delimiter.
+_MISCUT = re.compile(r"^[+-]?[.,]?\d|[,;|\t]")
 _SAMPLE_LINES = 24
 
 
@@ -55,7 +57,9 @@ def sniff(lines: list[str], notes: list[str]) -> Dialect:
         cells = [cell for row in rows for cell in row]
         # Where commas do not part cells, one in a number is a decimal mark far more often than not.
         mark = decimal_mark(cells) or ("," if delimiter != "," and any(map(_PAIR.fullmatch, cells)) else ".")
-        unread = sum(len(re.findall(r"\d", cell)) for cell in cells if kind_of(cell, mark) == TEXT)
+        unread = sum(
+            len(re.findall(r"\d", cell)) for cell in cells if _MISCUT.search(cell) and kind_of(cell, mark) == TEXT
+        )
         # Cutting at spaces also frees numbers from remarks, so it must win by a margin.
         unread += sum(len(row) for row in rows) // 2 if delimiter == SPACES and unread else 0
         return (unread, len({len(row) for row in rows})), Dialect(delimiter, mark)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -62,30 +63,35 @@ class Filling:
         """Forget the lines since the last sample, as when they turn out to be a header."""
         self._n_empty, self._passed_over = 0, None
 
-    def add_rows(self, rows: list[Row], line_of: Callable[[int], int]) -> int:
-        """Add rows up to the first that names columns, and give their count."""
+    def add_rows(self, rows: list[Row], line_of: Callable[[int], int]) -> tuple[int, bool]:
+        """Add rows up to a header. Gives how many were used, and whether a header comes next."""
         run: list[list[Any]] = []
-        count = 0
-        for row in rows:
-            values = self._values(row, lambda: line_of(count))  # noqa: B023 - called at once
-            if values is not None:
-                run.append(values)
-            else:
+        n_used, at_header = 0, False
+        for count, row in enumerate(rows):
+            values = self._values(row, partial(line_of, count))
+            if values is None:
+                if at_header := self._names_columns(row):
+                    break
+                continue
+            if count > n_used:
                 self._add_run(run)
-                if self._names_columns(row):
-                    return count
-                if not any(row):
-                    self._n_empty += len(row) >= self.layout.width
-                else:
-                    self.pass_over(row, lambda: line_of(count))  # noqa: B023
-            count += 1
+                self.pass_over(rows, range(n_used, count), line_of)
+            run.append(values)
+            n_used = count + 1
         self._add_run(run)
-        return count
+        # Text at the end may begin a header, so it waits for the next rows, unless it is all there is.
+        if not n_used and not at_header:
+            self.pass_over(rows, range(len(rows)), line_of)
+            n_used = len(rows)
+        return n_used, at_header
 
-    def pass_over(self, row: Row, line: Callable[[], int]) -> None:
-        """Skip a line of text. It is a footer, unless more samples follow."""
-        if not self._passed_over and not re.match("#|%|//", row[0]):
-            self._passed_over = f"line {line()} ({' '.join(row).strip()[:40]!r})"
+    def pass_over(self, rows: list[Row], skipped: range, line_of: Callable[[int], int]) -> None:
+        """Skip lines that hold no samples. They are a footer, unless more samples follow."""
+        for count in skipped:
+            if not any(row := rows[count]):
+                self._n_empty += len(row) >= self.layout.width
+            elif not self._passed_over and not re.match("#|%|//", row[0]):
+                self._passed_over = f"line {line_of(count)} ({' '.join(row).strip()[:40]!r})"
 
     def holds_samples(self, row: Row) -> bool:
         core, decimal = self.layout.core, self._decimal

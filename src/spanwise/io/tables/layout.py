@@ -100,6 +100,8 @@ def find_layout(rows: list[Row], decimal: str, loosely_cut: bool = False) -> Lay
         for row in range(first)
         if any(rows[row]) and not (loosely_cut and len(rows[row]) != width)
     ]
+    if header and all(kind == TEXT for kind in header[-1][1]) and any(map(names.says_time, header[-1][0])):
+        _check_commas(header[-1][0], [rows[row] for row in body], width)
     names_row, units_row = _names_and_units(header, core, clock)
     layout = Layout(first, max(width, core[-1] + 1), (), core, margin, clock, names_row, is_labelled)
     columns = _columns(layout, units_row, [kinds[row] for row in body], [rows[row] for row in body])
@@ -212,11 +214,7 @@ def _names_and_units(
     for line in reversed(able):
         if _NAMES_LABEL.fullmatch(rows[line][0]) and core[0] == clock:
             return with_units(line)
-    if (
-        able
-        and able[-1] >= len(rows) - 2
-        and _could_end_header(rows[able[-1]], cells(rows[able[-1]]), able[-1] == len(rows) - 1)
-    ):
+    if able and able[-1] >= len(rows) - 2 and _could_end_header(cells(rows[able[-1]]), able[-1] == len(rows) - 1):
         return rows[able[-1]], labelled_units
     return None, labelled_units
 
@@ -226,9 +224,9 @@ def _names_time(row: Row, clock: int | None) -> bool:
     return (names.says_time(heading) or names.may_be_time(heading)) and not names.is_unit(heading)
 
 
-def _could_end_header(row: Row, filled: list[str], is_last: bool) -> bool:
+def _could_end_header(filled: list[str], is_last: bool) -> bool:
     """The last lines of a preamble are not names if they state something."""
-    states = stated_step_s("\t".join(row)) or (
+    states = stated_step_s("\t".join(filled)) or (
         len(filled) == 2 and number(filled[1]) is not None and not filled[1].isdigit()
     )
     return not states and (is_last or len(filled) > 2)
@@ -263,14 +261,19 @@ def _aligned(headings: Row, body: list[Row], layout: Layout) -> Row:
         return headings
     if n_names == layout.core[-1] and [row[0] for row in body[:3]] in (["1", "2", "3"], ["0", "1", "2"]):
         # R names every column but that of the row numbers.
-        is_named = names.is_counter(headings[0]) or names.says_time(headings[0])
+        is_named = names.is_counter(headings[0]) or (names.says_time(headings[0]) and not _rises(body, 1, "."))
         return headings if is_named else ["", *headings]
-    if all(re.fullmatch(r"-?\d*([eE][+-]?\d+)?", cell) for row in body for cell in row):
-        raise FileProblem(
-            f"its rows have {layout.width} cells under {n_names} names, as when commas part both cells and "
-            "decimals. Export it with semicolons or decimal points."
-        )
     return headings
+
+
+def _check_commas(above: Row, body: list[Row], width: int) -> None:
+    """Refuse a file whose commas part both cells and decimals."""
+    has_half_the_cells = width > 2 and len(above) < width <= 2 * len(above) and all(above)
+    if has_half_the_cells and all(re.fullmatch(r"-?\d*([eE][+-]?\d+)?", cell) for row in body for cell in row):
+        raise FileProblem(
+            f"its rows have {width} cells under {len(above)} names, as when commas part both cells and decimals. "
+            "Export it with semicolons or decimal points."
+        )
 
 
 def _named_from_side(columns: list[Column], body: list[Row]) -> list[Column]:

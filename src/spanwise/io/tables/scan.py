@@ -12,6 +12,7 @@ from spanwise.io.problems import FileProblem
 from spanwise.io.readers.request import Request
 from spanwise.io.tables.filling import Filling
 from spanwise.io.tables.layout import Layout, Row, cell_at, find_layout
+from spanwise.io.tables.names import says_time
 from spanwise.io.tables.preamble import stated_start, stated_step_s
 from spanwise.io.tables.table import Column, Table
 
@@ -44,19 +45,22 @@ class Cursor(Protocol):
 def scan(cursor: Cursor, date_order: str | None) -> list[Filling]:
     """Every table, in order. Blocks under the same header are one table, unless time starts over."""
     tables: list[Filling] = []
-    while filling := _next_table(cursor, tables, date_order):
+    filling = None
+    while filling := _next_table(cursor, tables, filling, date_order):
         n_rows = _WINDOW_ROWS
         while True:
             n_rows = _WINDOW_ROWS if cursor.pour(filling) else min(2 * n_rows, 8192)
             rows = cursor.peek(n_rows)
-            n_taken = filling.add_rows(rows, cursor.line_of)
-            cursor.skip(n_taken)
-            if n_taken < len(rows) or not rows:
+            n_used, at_header = filling.add_rows(rows, cursor.line_of)
+            cursor.skip(n_used)
+            if at_header or not rows:
                 break
     return [filling for filling in tables if filling.spool.n_rows]
 
 
-def _next_table(cursor: Cursor, tables: list[Filling], date_order: str | None) -> Filling | None:
+def _next_table(
+    cursor: Cursor, tables: list[Filling], current: Filling | None, date_order: str | None
+) -> Filling | None:
     """Move to the next row of samples, and give the table that it belongs to."""
     n_rows = _WINDOW_ROWS
     while rows := cursor.peek(n_rows):
@@ -72,12 +76,13 @@ def _next_table(cursor: Cursor, tables: list[Filling], date_order: str | None) -
         layout = find_layout(rows, cursor.decimal, cursor.loosely_cut)
         is_sure = layout and not layout.is_labelled and layout.first_row < len(rows) - 16
         if is_sure or len(rows) < n_rows or n_rows >= _LONGEST_PREAMBLE_ROWS:
-            if layout is None or (tables and layout.is_labelled and not layout.names_row):
+            if layout is None:
                 return None
-            if tables and not layout.names_row and layout.core == tables[-1].layout.core:
-                # Only remarks came between, so the table goes on.
-                tables[-1].pass_over(rows[0], lambda: cursor.line_of(0))
-                filling = tables[-1]
+            if current and _goes_on(current, layout, rows[layout.first_row], cursor.decimal):
+                current.pass_over(rows, range(layout.first_row), cursor.line_of)
+                filling = current
+            elif tables and layout.is_labelled and not layout.names_row:
+                return None
             else:
                 filling = _added(tables, Filling(layout, cursor.decimal, _preamble(rows, layout)))
             # Its first row is taken as it is, so that the scan always moves on.
@@ -87,6 +92,15 @@ def _next_table(cursor: Cursor, tables: list[Filling], date_order: str | None) -
             return filling
         n_rows *= 4
     return None
+
+
+def _goes_on(filling: Filling, layout: Layout, row: Row, decimal: str) -> bool:
+    """Whether the text before `row` was only a remark, though it may look like names."""
+    if (layout.core, layout.is_labelled) != (filling.layout.core, filling.layout.is_labelled):
+        return False
+    if layout.names_row and (layout.clock is None or says_time(cell_at(layout.names_row, layout.clock))):
+        return False
+    return _follows_on(filling, row, [], decimal, None)
 
 
 def _added(tables: list[Filling], filling: Filling) -> Filling:
