@@ -3,6 +3,7 @@
 import csv
 import os
 import re
+import shutil
 import tempfile
 from pathlib import Path
 
@@ -30,6 +31,7 @@ def write(records: Records, folder: str | os.PathLike[str]) -> Path:
     earlier = _simulated_files(folder / MANIFEST_NAME)
     try:
         folder.mkdir(parents=True, exist_ok=True)
+        _check_room(records, folder)
         with tempfile.TemporaryDirectory(prefix=".simulating-", dir=folder) as staging:
             files = _simulated_files(write_records(records, staging))
             for file in sorted(files - earlier):
@@ -42,6 +44,16 @@ def write(records: Records, folder: str | os.PathLike[str]) -> Path:
     except OSError as error:
         raise InputError(f"{folder}: cannot be written ({error.strerror}). Choose another folder.") from error
     return folder / MANIFEST_NAME
+
+
+def _check_room(records: Records, folder: Path) -> None:
+    recordings = (source.open() for source in set(records.sources))
+    n_bytes = sum(4 * len(recording.channels) * recording.n_samples for recording in recordings)
+    if n_bytes > (free := shutil.disk_usage(folder).free):
+        raise InputError(
+            f"{folder}: the recordings need {n_bytes / 1e9:,.1f} GB, and {free / 1e9:,.1f} GB are free. "
+            "Ask for fewer or shorter ones."
+        )
 
 
 def _simulated_files(manifest: Path) -> set[str]:

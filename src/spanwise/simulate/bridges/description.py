@@ -145,7 +145,7 @@ class Traffic(Settings):
 
 
 class Shaker(Settings):
-    """A table that moves every support with the same band-limited random acceleration."""
+    """A table that carries every support, and moves with band-limited random acceleration."""
 
     band_hz: tuple[Positive, Positive] = (5.0, 110.0)
     rms_m_s2: Positive = 0.2

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import fft
+from scipy.linalg import blas
 
 from spanwise.simulate.bridges.description import Bridge, Shaker
 from spanwise.simulate.bridges.modes import Modes
@@ -46,7 +47,7 @@ def excite(bridge: Bridge, modes: Modes, seed: int, time_h: float, n_samples: in
         np.zeros((3 * len(bridge.supports), n_samples), np.float32),
     )
     if bridge.shaker:
-        _shake(loads, bridge.shaker, bridge.sample_rate_hz, seed, time_h)
+        _shake(loads, bridge, bridge.shaker, seed, time_h)
     else:
         road = _Road(bridge, modes, seed, time_h, loads)
         road.add_background()
@@ -55,27 +56,44 @@ def excite(bridge: Bridge, modes: Modes, seed: int, time_h: float, n_samples: in
     return loads
 
 
-def _shake(loads: Loads, shaker: Shaker, sample_rate_hz: float, seed: int, time_h: float) -> None:
+def add_product(total: np.ndarray, pattern: np.ndarray, signals: np.ndarray) -> None:
+    """``total += pattern @ signals`` for C-ordered float32 signals, with no temporary as large as they are."""
+    blas.sgemm(1.0, signals.T, pattern.T, beta=1.0, c=total.T, overwrite_c=True)
+
+
+def _shake(loads: Loads, bridge: Bridge, shaker: Shaker, seed: int, time_h: float) -> None:
     n_samples = loads.ground.shape[1]
-    frequencies_hz = fft.rfftfreq(n_samples, 1 / sample_rate_hz)
+    frequencies_hz = fft.rfftfreq(n_samples, 1 / bridge.sample_rate_hz)
     low_hz, high_hz = shaker.band_hz
-    level, tilt, *axes = drift(seed, "shaker", time_h, _HOURS, 5)
+    level, tilt, *axes = drift(seed, "shaker", time_h, _HOURS, 7)
     shape = (np.maximum(frequencies_hz, low_hz) / low_hz) ** (0.15 * tilt)
     shape *= (frequencies_hz >= low_hz) & (frequencies_hz <= high_hz)
-    table = _noise(stream(seed, f"shaker at {time_h}"), 3, n_samples, shape)
-    # The table is driven upwards; its horizontal axes leak a little.
-    rms = shaker.rms_m_s2 * 10 ** (shaker.swing_db * level / 20) * np.exp(0.2 * np.array(axes)) * [0.3, 0.3, 1]
-    loads.ground.reshape(-1, 3, n_samples)[:] = rms[:, None] * table
+    rms = shaker.rms_m_s2 * 10 ** (shaker.swing_db * level / 20) * np.exp(0.2 * np.array(axes))
+    # The table is driven upwards. It also slides, yaws and pitches a little, which wakes the other modes.
+    paths = np.concatenate(
+        [
+            [[0.3, 0, 0, 0, 0], [0, 0.3, 0, 0.3 * arm, 0], [0, 0, 1, 0, 0.3 * arm]]
+            for arm in (2 * support.x_m / bridge.deck.length_m - 1 for support in bridge.supports)
+        ]
+    )
+    table = _noise(stream(seed, f"shaker at {time_h}"), len(axes), n_samples, shape)
+    np.matmul((paths * rms).astype(np.float32), table, out=loads.ground)
 
 
 def _noise(rng: np.random.Generator, n_rows: int, n_samples: int, shape: np.ndarray) -> np.ndarray:
     """Noise of about unit RMS whose amplitude spectrum has this shape."""
-    # Uniform draws are several times cheaper than normal ones, and their transform is as Gaussian.
-    white = rng.random((n_rows, 2 * len(shape)), dtype=np.float32)
-    white -= 0.5
-    spectra = white.view(np.complex64)
-    spectra *= (shape * np.sqrt(6 * n_samples / (np.mean(shape**2) or 1.0))).astype(np.float32)
+    spectra = _white_spectra(rng, n_rows, len(shape))
+    spectra *= (shape * np.sqrt(n_samples / 2 / (np.mean(shape**2) or 1.0))).astype(np.float32)
     return fft.irfft(spectra, n_samples)
+
+
+def _white_spectra(rng: np.random.Generator, n_rows: int, n_bins: int) -> np.ndarray:
+    """Real and imaginary parts of unit variance."""
+    # Uniform draws are several times cheaper than normal ones, and their transform is as Gaussian.
+    parts = rng.random((n_rows, 2 * n_bins), dtype=np.float32)
+    parts -= 0.5
+    parts *= 12**0.5
+    return parts.view(np.complex64)
 
 
 class _Road:
@@ -94,6 +112,7 @@ class _Road:
         """The tremor of distant sources, and gusts on the deck. Where both act drifts over the hours."""
         wind, tremor = self._levels("background", 2)
         ground, f = self.loads.ground, fft.rfftfreq(self.n_samples, 1 / self.rate_hz)
+        # Each source reaches each support by a path of its own.
         n_paths = len(ground) * _N_TREMORS
         usual = stream(self.seed, "paths of tremor").standard_normal(n_paths)
         paths = (usual + 0.15 * self._drift("paths of tremor", n_paths)).reshape(-1, _N_TREMORS)
@@ -142,35 +161,34 @@ class _Road:
         lanes_m, n_steps = self.traffic.lanes_under_m, int(_PASSAGE_S * self.rate_hz)
         if not lanes_m:
             return
-        shares = self._shares("under", len(lanes_m))
+        shares, half_m = self._shares("under", len(lanes_m)), self.bridge.deck.width_m / 2
         ground_level, air_level = self._levels("under", 2)
-        fade = np.hanning(n_steps) ** 0.5
+        times_s = np.linspace(-_PASSAGE_S / 2, _PASSAGE_S / 2, n_steps, dtype=np.float32)
+        fade, turbulence = np.hanning(n_steps) ** 0.5, _turbulence(fft.rfftfreq(n_steps, 1 / self.rate_hz))
         supports_m = np.array([support.x_m for support in self.bridge.supports])
+        pressures_n = np.zeros((len(lanes_m), 2, self.n_samples), np.float32)
         for lane, (x_m, share) in enumerate(zip(lanes_m, shares, strict=True)):
-            heading = 1 if lane < len(lanes_m) / 2 else -1
-            y_m = heading * _ROAD_SPEED_M_S * np.linspace(-_PASSAGE_S / 2, _PASSAGE_S / 2, n_steps)
+            y_m = (1 if lane < len(lanes_m) / 2 else -1) * _ROAD_SPEED_M_S * times_s
             gains, delays = _ground_waves(supports_m - x_m, y_m, self.rate_hz)
             gains = (ground_level * _GROUND_M_S2_N * fade * gains).astype(np.complex64)
             arriving = np.maximum(np.arange(n_steps) - delays[:, None], 0)[:, None]
-            air = (air_level * _AIR_N_N * self._air(x_m, y_m)).astype(np.float32)
+            # A wake lifts the deck, and pushes more on the edge that it is nearer to.
+            air = np.exp(-((y_m / (half_m + 6)) ** 2)) * np.stack([np.ones_like(y_m), np.tanh(y_m / half_m)])
             starts, weights_n = self._arrivals(self.traffic.under_per_hour * share, n_steps)
-            # Each vehicle meets a bump somewhere near the bridge, and a few meet it hard.
-            since_s = (np.arange(n_steps) / self.rate_hz) - self.rng.normal(3, 0.4, (len(starts), 1))
-            bumps = self.rng.lognormal(-0.5, 0.8, (len(starts), 1)) * np.exp(-((since_s / 0.12) ** 2))
-            forces_n = _ROUGHNESS * weights_n[:, None] * (1 + bumps)
-            tyres = (forces_n * self._tyres(f"lane {lane}", len(starts), n_steps)).astype(np.complex64)
-            wakes = _noise(self.rng, len(starts), n_steps, _turbulence(fft.rfftfreq(n_steps, 1 / self.rate_hz)))
-            wakes *= weights_n[:, None]
-            for start, tyre, wake in zip(starts, tyres, wakes, strict=True):
-                _overlay(self.loads.ground, start, (gains * tyre[arriving]).real.reshape(-1, n_steps))
-                _overlay(self.loads.modal, start, air * wake)
+            tyres = self._tyres(f"lane {lane}", len(starts), n_steps) * self._bumps(len(starts), times_s)
+            wakes = _noise(self.rng, len(starts), n_steps, turbulence)
+            for start, weight_n, tyre, wake in zip(starts.tolist(), weights_n.tolist(), tyres, wakes, strict=True):
+                waves = gains * (_ROUGHNESS * weight_n * tyre).take(arriving)
+                _overlay(self.loads.ground, start, waves.real.reshape(-1, n_steps))
+                _overlay(pressures_n[lane], start, air * (weight_n * wake))
+        shapes = self.modes.along_deck(np.array(lanes_m))
+        pushed = air_level * _AIR_N_N * np.stack([shapes[:, 2], half_m * shapes[:, 3] - 0.3 * shapes[:, 1]], axis=1)
+        add_product(self.loads.modal, np.concatenate(pushed).T, pressures_n.reshape(-1, self.n_samples))
 
-    def _air(self, x_m: float, y_m: np.ndarray) -> np.ndarray:
-        """The modal force of a unit pressure wave that crosses under the deck, shape (n_modes, n_steps)."""
-        shapes, half_m = self.modes.along_deck(np.array([x_m]))[0], self.bridge.deck.width_m / 2
-        edge = np.tanh(y_m / half_m)
-        push = np.outer(shapes[3] * half_m - 0.3 * shapes[1], edge) + shapes[2][:, None]
-        return push * np.exp(-((y_m / (half_m + 6)) ** 2))
+    def _bumps(self, n_vehicles: int, times_s: np.ndarray) -> np.ndarray:
+        """Factors on the tyres' force: each vehicle meets a bump near the bridge, and a few meet it hard."""
+        when, size = self.rng.standard_normal((2, n_vehicles, 1), dtype=np.float32)
+        return 1 + np.exp(0.8 * size - 0.5 - np.minimum(((times_s - 0.4 * when) / 0.12) ** 2, 30))
 
     def _arrivals(self, per_hour: float, n_steps: int) -> tuple[np.ndarray, np.ndarray]:
         """The first sample and the weight of each vehicle, those already passing at the start included."""
@@ -184,14 +202,13 @@ class _Road:
         """Analytic signals with real parts of about unit RMS, each with its own body and axle resonance."""
         n_padded = fft.next_fast_len(max(n_steps, 64))
         f = fft.rfftfreq(n_padded, 1 / self.rate_hz).astype(np.float32)
-        hop, tilt = self._drift(f"tyres of {lane}", 2)
+        hop, tilt = self._drift(f"tyres of {lane}", 2).tolist()
         own = self.rng.standard_normal((3, n_vehicles, 1), dtype=np.float32)
         body = _resonance(f, 2.5 * np.exp(0.25 * own[0]), 0.25)
         axle = _resonance(f, 12 * np.exp(0.15 * own[1] + 0.15 * hop), 0.15)
         shape = (0.3 * body + axle) / (1 + (f / 15) ** 2) * (0.2 + f / 10) ** (0.3 * own[2] + 0.4 * tilt)
         shape *= n_padded / np.sqrt(np.sum(shape**2, axis=1, keepdims=True))
-        white = self.rng.standard_normal((n_vehicles, 2 * len(f)), dtype=np.float32).view(np.complex64)
-        return fft.ifft(white * shape, n_padded)[:, :n_steps]
+        return fft.ifft(_white_spectra(self.rng, n_vehicles, len(f)) * shape, n_padded)[:, :n_steps]
 
     def _drift(self, purpose: str, n_values: int) -> np.ndarray:
         if purpose not in self.drifts:

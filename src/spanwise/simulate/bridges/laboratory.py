@@ -42,13 +42,13 @@ def laboratory(name: str) -> Bridge:
                 "mass_kg_m": 8.3 if cotton else 8.1,
                 "roll_inertia_kg_m": 0.06,
                 "axial_n": 1.9e8,
-                "vertical_n_m2": 2200,
+                "vertical_n_m2": 1100,
                 "lateral_n_m2": 1.1e6,
-                "torsion_n_m2": 600,
+                "torsion_n_m2": 350,
             },
             "supports": [
                 # The first bearing is fixed, and the others slide.
-                {"x_m": x_m, "pier": pier, "bearing": (2e4 if index else 2e6, 1e6, 2e6, 2e4, 300, 100)}
+                {"x_m": x_m, "pier": pier, "bearing": (2e4 if index else 2e6, 1e6, 2e6, 2e4, 150, 100)}
                 for index, x_m in enumerate(piers_m)
             ],
             "sensors": _sensors(piers_m),

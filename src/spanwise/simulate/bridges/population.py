@@ -111,22 +111,22 @@ def _states(rng: np.random.Generator, places_m: np.ndarray, deck: Draft) -> list
     def change(support: int, part: str, factor: float, powers: list[float]) -> Draft:
         return {"supports": [{"support": support, "part": part, "factors": tuple(factor ** np.array(powers))}]}
 
-    cracked = crack(_within_span(rng, places_m), loss := _spread(rng, 0.08, 0.2), 0.7 * loss)
+    cracked = crack(_within_span(rng, places_m), loss := _spread(rng, 0.12, 0.28), 0.7 * loss)
     # A single span has no pier, so its abutment is what the river undermines.
     scoured = (int(rng.integers(2, n_supports)), "footing") if n_supports > 2 else (1, "bearing")
     seized, worn = (int(end) for end in rng.permutation([1, n_supports]))
     mass = {
         "x_m": _within_span(rng, places_m),
         "y_m": deck["width_m"] * rng.uniform(-0.45, 0.45),
-        "mass_kg": deck["mass_kg_m"] * longest_m * _spread(rng, 0.005, 0.025),
+        "mass_kg": deck["mass_kg_m"] * longest_m * _spread(rng, 0.01, 0.035),
     }
     states = {
         "crack": cracked,
-        "wide-crack": {**cracked, "severity": rng.uniform(2, 3)},
-        "spalling": crack(_within_span(rng, places_m), loss := _spread(rng, 0.04, 0.12), 2 * loss),
-        "scour": change(*scoured, rng.uniform(0.65, 0.9), [1, 1, 0.7, 1, 1, 1]),
-        "seized-bearing": change(seized, "bearing", _spread(rng, 1.2, 2.5), [1, 0, 0, 0, 2, 1]),
-        "worn-bearing": change(worn, "bearing", rng.uniform(0.55, 0.85), [0, 0.5, 0.7, 1, 0, 0]),
+        "wide-crack": {**cracked, "severity": rng.uniform(2, 2.8)},
+        "spalling": crack(_within_span(rng, places_m), loss := _spread(rng, 0.07, 0.16), 2 * loss),
+        "scour": change(*scoured, rng.uniform(0.55, 0.8), [1, 1, 0.7, 1, 1, 1]),
+        "seized-bearing": change(seized, "bearing", _spread(rng, 1.5, 3), [1, 0, 0, 0, 2, 1]),
+        "worn-bearing": change(worn, "bearing", rng.uniform(0.45, 0.75), [0, 0.5, 0.7, 1, 0, 0]),
         "added-mass": {"masses": [mass]},
     }
     return [{"label": label, **state} for label, state in states.items()]
@@ -155,7 +155,7 @@ def _surroundings(rng: np.random.Generator, places_m: np.ndarray) -> Draft:
         "behaviour": {
             "damping": _spread(rng, 0.004, 0.012),
             "deck_per_c": -_spread(rng, 0.001, 0.004),
-            "frost_deck": rng.uniform(1.2, 1.35),
+            "frost_deck": rng.uniform(1.22, 1.35),
             "supports_wander": _spread(rng, 0.01, 0.03),
         },
         "instruments": {

@@ -10,8 +10,9 @@ from pydantic import ValidationError
 
 from spanwise.records import InputError
 from spanwise.records.errors import describe_invalid
-from spanwise.simulate.bridges.description import MAX_CHANNELS, Bridge
+from spanwise.simulate.bridges.description import HEALTHY, MAX_CHANNELS, Bridge
 from spanwise.simulate.bridges.laboratory import PIERS_M, laboratory
+from spanwise.simulate.bridges.modes import NOMINAL_C, solve
 from spanwise.simulate.bridges.population import random_bridge
 from spanwise.simulate.chance import stream
 
@@ -60,10 +61,13 @@ def _named(name: str) -> Bridge:
     try:
         if path.stat().st_size > _MAX_TOML_BYTES:
             raise InputError(f"{name}: larger than 1 MiB. Give a TOML file that describes a bridge.")
-        return Bridge.model_validate(tomllib.loads(path.read_text("utf-8-sig")))
+        bridge = Bridge.model_validate(tomllib.loads(path.read_text("utf-8-sig")))
     except OSError as error:
         raise InputError(f"{name}: cannot be read ({error.strerror}). Check its permissions.") from error
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise InputError(f"{name}: not valid TOML ({error}). Correct it, and save it as UTF-8.") from error
     except ValidationError as error:
         raise InputError(f"{name}: {describe_invalid(error)}. See docs/simulator.md.") from error
+    # A structure that cannot stand is refused now, and not when its first recording is read.
+    solve(bridge, bridge.state(HEALTHY), NOMINAL_C)
+    return bridge

@@ -5,12 +5,14 @@ from scipy import fft
 
 from spanwise.simulate.bridges import instruments
 from spanwise.simulate.bridges.description import Bridge, State
-from spanwise.simulate.bridges.excitation import excite
+from spanwise.simulate.bridges.excitation import add_product, excite
 from spanwise.simulate.bridges.modes import Modes, solve
 
 # The response is periodic, so its start holds the ringing of its end. That part is thrown away.
 _LEAD_IN_S = 15.0
 _LOUDNESS_BLOCK_S = 2.0
+# Few enough for the processor's cache, and enough to fill its vector registers in the transform.
+_MODES_AT_ONCE = 4
 
 
 def synthesise(
@@ -20,20 +22,23 @@ def synthesise(
     n_padded = fft.next_fast_len(n_samples + int(_LEAD_IN_S * bridge.sample_rate_hz), real=True)
     modes = solve(bridge, state, temperature_c, (seed, time_h))
     loads = excite(bridge, modes, seed, time_h, n_padded)
-    forces = loads.modal + modes.participation.astype(np.float32) @ loads.ground
+    forces = loads.modal
+    add_product(forces, modes.participation, loads.ground)
     frequencies_hz = fft.rfftfreq(n_padded, 1 / bridge.sample_rate_hz).astype(np.float32)
+    sensing = instruments.sensing(bridge, modes.frame, seed, time_h)
+    spectra = fft.rfft((sensing @ modes.settled).astype(np.float32) @ loads.ground)
 
     # Equivalent linearisation: the louder a moment, the more of its force meets a softer, more damped bridge.
-    behaviour = bridge.behaviour
-    loud = forces * _loudness(bridge, modes, forces)
-    forces -= loud
-    modal = _accelerate(forces, frequencies_hz, modes.frequencies_hz, modes.damping)
-    softer_hz = modes.frequencies_hz * (1 - behaviour.loud_softening)
-    modal += _accelerate(loud, frequencies_hz, softer_hz, modes.damping * behaviour.loud_damping)
+    loudness, behaviour = _loudness(bridge, modes, forces), bridge.behaviour
+    for first in range(0, len(forces), _MODES_AT_ONCE):
+        some = slice(first, first + _MODES_AT_ONCE)
+        natural_hz, damping, loud = modes.frequencies_hz[some], modes.damping[some], forces[some] * loudness
+        forces[some] -= loud
+        modal = _accelerate(forces[some], frequencies_hz, natural_hz, damping)
+        softer_hz = natural_hz * (1 - behaviour.loud_softening)
+        modal += _accelerate(loud, frequencies_hz, softer_hz, damping * behaviour.loud_damping)
+        add_product(spectra.view(np.float32), sensing @ modes.shapes[:, some], modal.view(np.float32))
 
-    sensing = instruments.sensing(bridge, modes.frame, seed, time_h)
-    spectra = ((sensing @ modes.shapes).astype(np.float32) @ modal.view(np.float32)).view(np.complex64)
-    spectra += fft.rfft((sensing @ modes.settled).astype(np.float32) @ loads.ground)
     spectra *= instruments.logger_response(bridge, seed, time_h, frequencies_hz)
     samples = np.ascontiguousarray(fft.irfft(spectra, n_padded)[:, -n_samples:])
     instruments.add_flaws(samples, bridge, seed, time_h)
@@ -44,7 +49,6 @@ def _accelerate(forces: np.ndarray, f: np.ndarray, natural_hz: np.ndarray, dampi
     """The spectrum of each mode's acceleration."""
     spectra, squared = fft.rfft(forces), f**2
     transfer = np.empty(len(f), np.complex64)
-    # One mode at a time stays in the processor's cache.
     for spectrum, mode_hz, ratio in zip(spectra, natural_hz.tolist(), damping.tolist(), strict=True):
         elastic, viscous = squared - mode_hz**2, 2 * ratio * mode_hz * f
         scale = squared / (elastic**2 + viscous**2)
@@ -59,8 +63,9 @@ def _loudness(bridge: Bridge, modes: Modes, forces: np.ndarray) -> np.ndarray:
     n_modes, n_samples = forces.shape
     n_blocks = n_samples // n_block
     # Differences leave out the weight of vehicles, which bends the deck but hardly shakes it.
-    steps = np.diff(forces[:, : n_blocks * n_block].reshape(n_modes, n_blocks, n_block))
-    power = np.einsum("mbs,mbs->mb", steps, steps) / (2 * n_block)
+    blocks = forces[:, : n_blocks * n_block].reshape(n_modes, n_blocks, n_block)
+    steps = blocks[..., 1::3] - blocks[..., :-1:3]
+    power = np.einsum("mbs,mbs->mb", steps, steps) / (2 * steps.shape[-1])
     resonant_gain = np.pi * modes.frequencies_hz / (2 * modes.damping * bridge.sample_rate_hz)
     level_m_s2 = np.sqrt(resonant_gain @ power / (bridge.deck.mass_kg_m * bridge.deck.length_m))
     share = level_m_s2 / (level_m_s2 + bridge.behaviour.loud_m_s2)

@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from spanwise.records import Channel, Recording
+from spanwise.records import Channel, InputError, Recording
 from spanwise.simulate.bridges.description import Bridge, State
 from spanwise.simulate.bridges.response import synthesise
 
@@ -65,7 +65,10 @@ class SimulatedSource:
             samples = _recent.pop(self.key, None)
         if samples is None:
             time_h = hours_since_epoch(self.time)
-            samples = synthesise(self.bridge, self.state, self.seed, time_h, self.temperature_c, self.n_samples)
+            with np.errstate(over="ignore", invalid="ignore"):
+                samples = synthesise(self.bridge, self.state, self.seed, time_h, self.temperature_c, self.n_samples)
+            if not np.isfinite(samples).all():
+                raise InputError(f"{self.bridge.name}: its response overflows. Check the units of its loads.")
             samples.flags.writeable = False
         with _lock:
             _recent[self.key] = samples
