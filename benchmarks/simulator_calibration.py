@@ -1,4 +1,4 @@
-"""How hard the simulated bridges are, beside the scores measured on the real Z24 bridge.
+"""How hard the simulated bridges are. docs/simulator.md sets the scores beside those of the real Z24 bridge.
 
 python benchmarks/simulator_calibration.py z24|healthy|population|lab [--seeds N] [--episodes N]
 """
@@ -77,18 +77,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("bench", choices=benches)
     parser.add_argument("--seeds", type=int, default=6)
-    parser.add_argument("--episodes", type=int, default=3)
+    parser.add_argument("--episodes", type=int, default=2)
     asked = parser.parse_args()
     table = pd.concat([part for seed in range(asked.seeds) for part in benches[asked.bench](seed, asked.episodes)])
-    summary = table.groupby(["method", "condition", "protocol"], sort=False)["macro_f1"].agg(["mean", "min", "max"])
-    print(f"Simulated {asked.bench}: macro-F1 at 5 shots over {asked.seeds} seeds of {asked.episodes} episodes")
-    print(
-        summary.unstack("protocol", sort=False)
-        .swaplevel(axis="columns")
-        .sort_index(axis="columns")
-        .round(2)
-        .to_string()
+    summary = table.groupby(["method", "condition", "protocol"], sort=False)["macro_f1"].agg(
+        lambda f1: f"{f1.mean():.2f} ({f1.min():.2f}-{f1.max():.2f})"
     )
+    print(f"Simulated {asked.bench}, macro-F1 at 5 shots: mean (range) over {asked.seeds} seeds")
+    print(summary.unstack("protocol").to_string())
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ from scipy.linalg import blas
 
 from spanwise.simulate.bridges.description import Bridge, Shaker
 from spanwise.simulate.bridges.modes import Modes
-from spanwise.simulate.chance import drift, stream
+from spanwise.simulate.chance import coloured_noise, drift, stream, white_spectra
 
 _GRAVITY_M_S2 = 9.81
 #: The periods over which traffic drifts. They set how much harder later recordings are than interleaved ones.
@@ -76,24 +76,8 @@ def _shake(loads: Loads, bridge: Bridge, shaker: Shaker, seed: int, time_h: floa
             for arm in (2 * support.x_m / bridge.deck.length_m - 1 for support in bridge.supports)
         ]
     )
-    table = _noise(stream(seed, f"shaker at {time_h}"), len(axes), n_samples, shape)
+    table = coloured_noise(stream(seed, f"shaker at {time_h}"), len(axes), n_samples, shape)
     np.matmul((paths * rms).astype(np.float32), table, out=loads.ground)
-
-
-def _noise(rng: np.random.Generator, n_rows: int, n_samples: int, shape: np.ndarray) -> np.ndarray:
-    """Noise of about unit RMS whose amplitude spectrum has this shape."""
-    spectra = _white_spectra(rng, n_rows, len(shape))
-    spectra *= (shape * np.sqrt(n_samples / 2 / (np.mean(shape**2) or 1.0))).astype(np.float32)
-    return fft.irfft(spectra, n_samples)
-
-
-def _white_spectra(rng: np.random.Generator, n_rows: int, n_bins: int) -> np.ndarray:
-    """Real and imaginary parts of unit variance."""
-    # Uniform draws are several times cheaper than normal ones, and their transform is as Gaussian.
-    parts = rng.random((n_rows, 2 * n_bins), dtype=np.float32)
-    parts -= 0.5
-    parts *= 12**0.5
-    return parts.view(np.complex64)
 
 
 class _Road:
@@ -119,14 +103,14 @@ class _Road:
         paths *= self.traffic.tremor_m_s2 * tremor / np.sqrt(np.mean(paths**2) * _N_TREMORS)
         # Soil absorbs the high frequencies of what comes from afar.
         shape = f * np.exp(-f / (_TREMOR_HZ * np.exp(0.1 * self._drift("pitch of tremor", 1))))
-        np.matmul(paths.astype(np.float32), _noise(self.rng, _N_TREMORS, self.n_samples, shape), out=ground)
+        np.matmul(paths.astype(np.float32), coloured_noise(self.rng, _N_TREMORS, self.n_samples, shape), out=ground)
 
         deck = self.bridge.deck
         along, across = np.tanh(0.5 * self._drift("gusts", 2 * _N_GUSTS)).reshape(2, -1)
         shapes = self.modes.along_deck(deck.length_m * (np.arange(_N_GUSTS) + 0.5 + along / 2) / _N_GUSTS)
         lift = shapes[:, 2] + deck.width_m / 2 * across[:, None] * shapes[:, 3]
         pattern = (self.traffic.wind_n * wind * np.r_[shapes[:, 1], lift].T).astype(np.float32)
-        np.matmul(pattern, _noise(self.rng, 2 * _N_GUSTS, self.n_samples, _turbulence(f)), out=self.loads.modal)
+        np.matmul(pattern, coloured_noise(self.rng, 2 * _N_GUSTS, self.n_samples, _turbulence(f)), out=self.loads.modal)
 
     def add_vehicles_on_deck(self) -> None:
         """Moving loads in two lanes: weight, the tyres' response to the road, and a blow at each joint."""
@@ -176,7 +160,7 @@ class _Road:
             air = np.exp(-((y_m / (half_m + 6)) ** 2)) * np.stack([np.ones_like(y_m), np.tanh(y_m / half_m)])
             starts, weights_n = self._arrivals(self.traffic.under_per_hour * share, n_steps)
             tyres = self._tyres(f"lane {lane}", len(starts), n_steps) * self._bumps(len(starts), times_s)
-            wakes = _noise(self.rng, len(starts), n_steps, turbulence)
+            wakes = coloured_noise(self.rng, len(starts), n_steps, turbulence)
             for start, weight_n, tyre, wake in zip(starts.tolist(), weights_n.tolist(), tyres, wakes, strict=True):
                 waves = gains * (_ROUGHNESS * weight_n * tyre).take(arriving)
                 _overlay(self.loads.ground, start, waves.real.reshape(-1, n_steps))
@@ -208,7 +192,7 @@ class _Road:
         axle = _resonance(f, 12 * np.exp(0.15 * own[1] + 0.15 * hop), 0.15)
         shape = (0.3 * body + axle) / (1 + (f / 15) ** 2) * (0.2 + f / 10) ** (0.3 * own[2] + 0.4 * tilt)
         shape *= n_padded / np.sqrt(np.sum(shape**2, axis=1, keepdims=True))
-        return fft.ifft(_white_spectra(self.rng, n_vehicles, len(f)) * shape, n_padded)[:, :n_steps]
+        return fft.ifft(white_spectra(self.rng, n_vehicles, len(f)) * shape, n_padded)[:, :n_steps]
 
     def _drift(self, purpose: str, n_values: int) -> np.ndarray:
         if purpose not in self.drifts:

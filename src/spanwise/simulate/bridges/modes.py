@@ -15,6 +15,8 @@ from spanwise.simulate.chance import drift
 NOMINAL_C = 20.0
 _MAX_MODES = 60
 _LOWEST_HZ = 0.05
+# A spring stiffened by more than this is no more rigid, and only spoils the arithmetic.
+_SEIZED = 1e6
 
 _frame = lru_cache(maxsize=8)(Frame)
 
@@ -51,7 +53,7 @@ def solve(bridge: Bridge, state: State, temperature_c: float, when: tuple[int, f
 def _n_modes(bridge: Bridge) -> int:
     # One count for all states, or a mode that crossed the limit would give the damage away.
     frequencies_hz = _solve(bridge, bridge.state(HEALTHY), NOMINAL_C, None, _MAX_MODES).frequencies_hz
-    return max(6, int(np.sum(frequencies_hz < 0.5 * bridge.sample_rate_hz)))
+    return max(6, int(np.sum(frequencies_hz < 0.47 * bridge.sample_rate_hz)))
 
 
 def _solve(bridge: Bridge, state: State, temperature_c: float, when: tuple[int, float] | None, n_modes: int) -> Modes:
@@ -112,7 +114,8 @@ def _damaged(frame: Frame, state: State) -> tuple[np.ndarray, np.ndarray, np.nda
         compliance += np.outer(np.maximum(covered, 0) / (stops - starts), 1 / kept - 1)
     springs = frame.springs.copy()
     for change in state.supports:
-        springs[change.support - 1, int(change.part == "footing")] *= np.power(change.factors, state.severity)
+        factors = np.minimum(np.power(change.factors, state.severity), _SEIZED)
+        springs[change.support - 1, int(change.part == "footing")] *= factors
     mass = frame.mass.copy()
     for added in state.masses:
         motion = frame.deck_motion(np.array([added.x_m]), added.y_m, frame.deck.depth_m / 2)[0, :3]

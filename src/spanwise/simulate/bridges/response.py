@@ -39,10 +39,7 @@ def synthesise(
         modal += _accelerate(loud, frequencies_hz, softer_hz, damping * behaviour.loud_damping)
         add_product(spectra.view(np.float32), sensing @ modes.shapes[:, some], modal.view(np.float32))
 
-    spectra *= instruments.logger_response(bridge, seed, time_h, frequencies_hz)
-    samples = np.ascontiguousarray(fft.irfft(spectra, n_padded)[:, -n_samples:])
-    instruments.add_flaws(samples, bridge, seed, time_h)
-    return samples
+    return np.ascontiguousarray(instruments.record(spectra, n_padded, bridge, seed, time_h)[:, -n_samples:])
 
 
 def _accelerate(forces: np.ndarray, f: np.ndarray, natural_hz: np.ndarray, damping: np.ndarray) -> np.ndarray:
