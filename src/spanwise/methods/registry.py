@@ -9,6 +9,7 @@ from pydantic import ValidationError
 from spanwise.methods import controls, vibration
 from spanwise.methods.model import Method, Model
 from spanwise.methods.modelfile import damaged, read_model
+from spanwise.methods.ultrasonic import ULTRASONIC
 from spanwise.methods.windowed import WindowedModel, WindowedSettings
 from spanwise.records.errors import InputError, describe_invalid
 
@@ -49,6 +50,7 @@ METHODS = {
             controls.learn_covariates,
         ),
         _control("majority", "Control: always the class with most shots.", controls.learn_majority),
+        *ULTRASONIC,
     )
 }
 
