@@ -1,6 +1,7 @@
 """Runs every method on every episode, in parallel, keeping each finished trial so that a killed study resumes."""
 
 import hashlib
+import json
 import os
 import shutil
 import tempfile
@@ -21,6 +22,7 @@ from spanwise.evaluate.staging import stage
 from spanwise.evaluate.study import Study, Variant, read_study
 from spanwise.io import write_table
 from spanwise.methods import Model
+from spanwise.methods.ultrasonic import ImageModel, StagedModel
 from spanwise.records import InputError, Records, SpanwiseError, progress
 
 
@@ -91,7 +93,9 @@ def predict_episode(
 ) -> pd.DataFrame:
     """Fit and adapt a new model, and give one row per prediction. The model never sees a scored row's label."""
     started = time.perf_counter()
-    if len(episode.source):
+    if len(episode.validation) and isinstance(model, ImageModel):
+        model = model.fit(episode.source, episode.validation)
+    elif len(episode.source):
         model = model.fit(episode.source)
     model = model.adapt(episode.reference or None, episode.shots or None, (unlabelled and episode.unlabelled) or None)
     learn_s = time.perf_counter() - started
@@ -108,6 +112,8 @@ def predict_episode(
                 label=[str(label) for label in episode.test.column("label")],
                 prediction=table["prediction"].map(str, na_action="ignore"),
                 prediction_set=[[str(label) for label in labels] for labels in table["prediction_set"]],
+                stages=json.dumps(list(map(str, model.classes))) if isinstance(model, StagedModel) else None,
+                history=json.dumps(model.history) if isinstance(model, ImageModel) else None,
                 healthy=None if model.healthy is None else str(model.healthy),
                 protocol=episode.protocol,
                 structure=episode.structure,

@@ -1,5 +1,7 @@
 """Scores, all derived from stored predictions, and their intervals."""
 
+import json
+
 import numpy as np
 import pandas as pd
 
@@ -81,7 +83,22 @@ def score(predictions: pd.DataFrame) -> dict[str, float]:
         "predict_ms": 1000 * predictions["predict_s"].mean(),
         "n_trials": len(trials),
         "n_predictions": len(predictions),
+        **ordinal_scores(predictions),
     }
+
+
+def ordinal_scores(predictions: pd.DataFrame) -> dict[str, float]:
+    """Where a method orders its classes, how many stages it is off on average; and its error in a severity."""
+    scores = {}
+    ordered = predictions.reindex(columns=["stages", "label", "prediction"]).dropna()
+    if len(ordered):
+        places = {text: {stage: k for k, stage in enumerate(json.loads(text))} for text in set(ordered["stages"])}
+        steps = [places[text].get(true, np.nan) - places[text][given] for text, true, given in ordered.to_numpy()]
+        scores["stage_error"] = pd.Series(steps).abs().mean()
+    for name in predictions:
+        if f"estimated_{name}" in predictions:
+            scores[f"{name}_rmse"] = np.sqrt(((predictions[f"estimated_{name}"] - predictions[name]) ** 2).mean())
+    return scores
 
 
 def reliability(predictions: pd.DataFrame) -> pd.DataFrame:

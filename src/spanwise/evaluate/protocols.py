@@ -1,7 +1,7 @@
 """Protocols: each only says which rows are learnt from and which are scored."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -12,6 +12,7 @@ from spanwise.features.blocks import open_span
 from spanwise.features.choosing import PreparationSettings
 from spanwise.methods.gathering import pick_preparation
 from spanwise.methods.roles import Roles
+from spanwise.methods.ultrasonic import StagedModel
 from spanwise.records import InputError, Records
 
 PAPER_TEST_WINDOWS = 200
@@ -34,6 +35,8 @@ class Episode:
     shots: Records
     unlabelled: Records
     test: Records
+    #: What a network watches to pick its epoch. Only the sandstone paper's preset has any.
+    validation: Records = NOTHING
 
 
 @dataclass(frozen=True)
@@ -114,6 +117,7 @@ PROTOCOLS = {
         across=True,
         leaks=(
             "The reference includes the scored specimens' first-stage records, which are scored too.",
+            "A network's learning rate and checkpoint are chosen by its loss on the scored specimens.",
             "The same two specimens are always scored, so a choice made by their scores is fitted to them.",
         ),
     ),
@@ -137,9 +141,12 @@ def episodes(study: Study, records: Records) -> Iterator[Episode]:
         protocol = find_protocol(protocol_name)
         for structure in _targets(study, protocol_name, list(dict.fromkeys(names.tolist()))):
             source = records[names != structure] if protocol.across else NOTHING
+            validation = NOTHING
             if protocol_name == "sandstone-paper":
-                source = records[~np.isin(names, _targets(study, protocol_name, list(dict.fromkeys(names.tolist()))))]
-            yield from _structure_episodes(study, protocol_name, structure, source, records[names == structure])
+                scored = np.isin(names, _targets(study, protocol_name, list(dict.fromkeys(names.tolist()))))
+                source, validation = records[~scored], records[scored]
+            for episode in _structure_episodes(study, protocol_name, structure, source, records[names == structure]):
+                yield replace(episode, validation=validation)
 
 
 def _targets(study: Study, protocol_name: str, structures: list[str]) -> list[str]:
@@ -164,14 +171,16 @@ def _structure_episodes(study: Study, name: str, structure: str, source: Records
     if name == "sandstone-paper":
         table = labelled.to_frame()
         first_stage = table.sort_values(table.columns.intersection(["time", "order"]).tolist())["label"].iloc[0]
-        reference += labelled.where(label=first_stage)
+        reference += labelled.where(label=first_stage).with_columns(role="reference")
     all_shots = study.n_shots or ((0,) if protocol.across else (5,))
-    if study.window_s or any(all_shots):
+    # A sweep or burst is one shot, whole.
+    whole = all(isinstance(variant.model(0), StagedModel) for variant in study.variants())
+    if study.window_s or (any(all_shots) and not whole):
         labelled = cut_into_windows(labelled, study.window_s)
     table = labelled.to_frame()
     labels = table["label"].astype(str).to_numpy()
 
-    for number in range(study.n_episodes or (10 if any(all_shots) else 1)):
+    for number in study.episode_seeds or range(study.n_episodes or (10 if any(all_shots) else 1)):
         random = np.random.default_rng([study.seed, number, *structure.encode()])
         scored = protocol.split(table, random) if any(all_shots) else np.ones(len(table), bool)
         # One order for every number of shots, so that fewer shots are a part of more.

@@ -3,6 +3,7 @@
 import os
 import tomllib
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 from pathlib import Path
 from typing import Annotated, Any
@@ -56,9 +57,10 @@ class DataSpec(Stored):
         return records
 
     def _simulated(self, options: dict[str, Any]) -> Records:
-        from spanwise import simulate
+        from spanwise.simulate import bridge, specimens
 
-        parts = [simulate.bridge(self.simulate or "", seed, **options) for seed in self.seeds]
+        make: Any = specimens.shear_tests if self.simulate == "specimens" else partial(bridge, self.simulate or "")
+        parts = [make(seed, **options) for seed in self.seeds]
         # Each seed gives other structures, even under one preset's name.
         return Records.concat(
             part.with_columns(structure=[f"{name}/{seed}" for name in part.column("structure")])
@@ -112,6 +114,8 @@ class Study(Stored):
     n_shots: Annotated[tuple[Annotated[int, Field(ge=0)], ...] | None, _OneOrMore] = None
     n_episodes: int | None = Field(None, ge=1, le=1000)
     seed: int = Field(0, ge=0, lt=2**30)
+    #: Numbers for the episodes in place of 0, 1, 2, ... A method's seed is `seed` plus its episode's number.
+    episode_seeds: tuple[Annotated[int, Field(ge=0, lt=2**30)], ...] = ()
     unlabelled: bool = False
     window_s: float | None = Field(None, gt=0, allow_inf_nan=False)
     snr_db: Annotated[tuple[Annotated[float, Field(allow_inf_nan=False)], ...], _OneOrMore] = ()
