@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from spanwise.cli import adapt, demo, diagnose, evaluate, fit, methods, simulate
+from spanwise.cli import adapt, analyse, demo, demo_specimen, diagnose, evaluate, fit, follow, methods, simulate
 from spanwise.cli.terminal import bars, complain
 
 app = typer.Typer(
@@ -17,8 +17,18 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
+demo.demo.command()(demo_specimen.specimen)
 app.add_typer(demo.demo, name="demo")
-for command in (fit.fit, adapt.adapt, diagnose.diagnose, evaluate.evaluate, simulate.simulate, methods.methods):
+for command in (
+    fit.fit,
+    adapt.adapt,
+    diagnose.diagnose,
+    follow.follow,
+    analyse.analyse,
+    evaluate.evaluate,
+    simulate.simulate,
+    methods.methods,
+):
     app.command()(command)
 
 
