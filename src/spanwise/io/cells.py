@@ -1,6 +1,7 @@
 """Text as people and instruments write it: bytes to characters, and cells to numbers."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 
 from spanwise.io.problems import FileProblem
@@ -15,13 +16,17 @@ _GROUPED = {
 _FORTRAN = re.compile(r"[+-]?\d*[.,]\d*[dD][+-]\d+")
 
 
+class NotText(FileProblem):
+    """No encoding that people save text in reads these bytes."""
+
+
 def encoding_of(raw: bytes) -> str:
     """The name of the codec that reads `raw`."""
     from charset_normalizer import from_bytes
 
     match = from_bytes(raw, cp_isolation=_ENCODINGS, threshold=10.0, preemptive_behaviour=False).best()
     if match is None:
-        raise FileProblem("it is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV in UTF-8.")
+        raise NotText("it is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV in UTF-8.")
     return match.encoding
 
 
@@ -42,8 +47,8 @@ def number(cell: str, decimal: str = ".") -> float | None:
             return None if "_" in cell else float(cell if decimal == "." else cell.replace(",", "."))
         except ValueError:
             pass
-    if cell.startswith("−"):
-        return number("-" + cell[1:], decimal)
+    if not cell.isascii() and (plain := unicodedata.normalize("NFKC", cell).replace("−", "-")) != cell:
+        return number(plain, decimal)
     if _FORTRAN.fullmatch(cell):
         return number(cell.lower().replace("d", "e"), decimal)
     if grouped := _GROUPED[decimal].fullmatch(cell):

@@ -10,7 +10,7 @@ from typing import Any
 
 import pandas as pd
 
-from spanwise.io.cells import natural_key
+from spanwise.io.cells import NotText, natural_key
 from spanwise.io.datasets import phm2019, z24
 from spanwise.io.manifest import OPTION_COLUMNS, find_manifest, manifest_table
 from spanwise.io.options import ReadOptions
@@ -97,13 +97,13 @@ def _manifest_in(path: Path) -> Sheet | None:
         return None
     try:
         return find_manifest(path)
-    except FileProblem as problem:
-        if "not text" not in str(problem):
-            raise
+    except NotText:
+        return None
+    except FileProblem:
+        raise
     except Exception:
         # If it cannot be read as a table, its reader will say why when its row is used.
-        pass
-    return None
+        return None
 
 
 def _read_folder(folder: Path, options: ReadOptions) -> Records:

@@ -1,5 +1,6 @@
 """The manifest: a table with one row per recording or span."""
 
+import unicodedata
 from dataclasses import fields
 from pathlib import Path, PurePath
 from typing import Any
@@ -51,7 +52,7 @@ def manifest_table(sheet: Sheet, date_order: str | None) -> pd.DataFrame:
         if name == "time":
             columns[name] = time_column(sheet.times(name, date_order))
         elif name in _NUMBERS or (name not in COLUMNS + OPTION_COLUMNS and sheet.holds_numbers(name)):
-            columns[name] = sheet.numbers(name)
+            columns[name] = sheet.numbers(name, strictly=name in _NUMBERS)
         else:
             columns[name] = sheet.text(name)
     for name in ("role", "date_order"):
@@ -61,6 +62,8 @@ def manifest_table(sheet: Sheet, date_order: str | None) -> pd.DataFrame:
         columns["order"] = columns["order"].astype(np.int64)
     table = pd.DataFrame(columns).set_axis(sheet.lines)
     _check(table)
+    for name in {"label", "structure", "survey"} & set(table):
+        _check_spellings(table[name])
     return table
 
 
@@ -73,9 +76,18 @@ def _check(table: pd.DataFrame) -> None:
             rows["role"].notna() & (rows["role"] != "reference"),
             "role is {role!r}. Write reference, or nothing",
         ),
-        (start_s < 0, "start_s is {start_s:g}. Count from the start of the recording"),
+        ((start_s < 0) | np.isinf(start_s), "start_s is {start_s:g}. Count from the start of the recording"),
         (rows["stop_s"] <= start_s, "stop_s is {stop_s:g}, not after the start. Correct the span"),
     ):
         if wrong.any():
             line = wrong.idxmax()
             raise FileProblem(f"line {line}: {problem.format(**rows.loc[line])}.")
+
+
+def _check_spellings(cells: pd.Series) -> None:
+    """Healthy and healthy would be two classes, which nobody means."""
+    seen: dict[str, str] = {}
+    for line, cell in cells.dropna().drop_duplicates().items():
+        plain = " ".join(unicodedata.normalize("NFKC", cell).casefold().rstrip(".").split())
+        if seen.setdefault(plain, cell) != cell:
+            raise FileProblem(f"line {line}: {cells.name} is {cell!r}, but {seen[plain]!r} above. Spell them alike.")

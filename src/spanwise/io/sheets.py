@@ -20,7 +20,6 @@ from spanwise.io.readers import SPREADSHEET, format_by_name
 _HEAD_BYTES = 16 << 10
 _HEAD_ROWS = 50
 _MOST_BYTES = 256 << 20
-_MOST_WORKBOOK_BYTES = 16 << 20
 
 #: Says whether a row of column names, and the first row below it, are the table that is wanted.
 HeaderTest = Callable[[list[str], list[str]], bool]
@@ -42,12 +41,15 @@ class Sheet:
         cells = [cell for cell in self.columns[name] if not is_missing(cell)]
         return 2 * sum(number(c) is not None or number(c, ",") is not None for c in cells) > len(cells)
 
-    def numbers(self, name: str) -> np.ndarray:
+    def numbers(self, name: str, strictly: bool) -> np.ndarray:
+        """A column's numbers. Taken `strictly`, a failed formula such as #REF! is no empty cell."""
         cells = self.columns[name]
         mark = decimal_mark(set(cells)) or self._decimal_mark(name)
-        values = {cell: np.nan if is_missing(cell) else number(cell, mark) for cell in set(cells)}
+        values = {
+            cell: np.nan if is_missing(cell) and number(cell) is None else number(cell, mark) for cell in set(cells)
+        }
         for line, cell in zip(self.lines, cells, strict=True):
-            if values[cell] is None:
+            if values[cell] is None or (strictly and cell.startswith("#")):
                 raise FileProblem(
                     f"line {line}: {name} is {cell!r}, which is not a number like the others. "
                     f"Write it as in 12{mark}5, or leave it empty."
@@ -102,9 +104,9 @@ def _candidates(path: Path) -> Iterator[tuple[str, list[list[str]], Callable[[],
     """Each way to cut the file into cells: its delimiter, its first rows, and a way to get them all."""
     size = path.stat().st_size
     if format_by_name(path) is SPREADSHEET:
-        from spanwise.io.readers.spreadsheet import as_text, sheets
+        from spanwise.io.readers.spreadsheet import MANIFEST_WORKBOOK_BYTES, as_text, sheets
 
-        for rows in sheets(path).values() if size < _MOST_WORKBOOK_BYTES else ():
+        for rows in sheets(path).values() if size <= MANIFEST_WORKBOOK_BYTES else ():
             yield "", as_text(rows[:_HEAD_ROWS]), lambda rows=rows: as_text(rows)  # type: ignore[misc]
         return
 
@@ -125,7 +127,7 @@ def _candidates(path: Path) -> Iterator[tuple[str, list[list[str]], Callable[[],
 
 
 def _is_filled(row: list[str]) -> bool:
-    return any(cell.strip() for cell in row) and not re.match(r"#( |$)", row[0])
+    return any(cell.strip() for cell in row) and not re.match(r"#( |$)|```", row[0])
 
 
 def _sheet(names: list[str], header_place: int, rows: list[list[str]], delimiter: str) -> Sheet:

@@ -24,7 +24,8 @@ def describe(source: Source) -> dict[str, Any]:
     for _, block in blocks(recording):
         valid = np.isfinite(block)
         n_valid += valid.sum(axis=1)
-        squares += np.square(block if valid.all() else np.where(valid, block, 0), dtype=float).sum(axis=1)
+        with np.errstate(over="ignore"):
+            squares += np.square(block if valid.all() else np.where(valid, block, 0), dtype=float).sum(axis=1)
     return {
         "file": source.name,
         "format": recording.format,

@@ -157,7 +157,7 @@ class _TextCursor:
         types = {name: pa.string() if n in filling.stamps else pa.float64() for n, name in enumerate(names + margin)}
         try:
             table = arrow_csv.read_csv(
-                pa.py_buffer(_single_spaced(chunk) if self.loosely_cut else chunk),
+                _arrow_copy(_single_spaced(chunk) if self.loosely_cut else chunk),
                 arrow_csv.ReadOptions(column_names=[str(place) for place in range(layout.width)]),
                 arrow_csv.ParseOptions(delimiter=self.dialect.delimiter),
                 arrow_csv.ConvertOptions(
@@ -178,6 +178,13 @@ class _TextCursor:
                 return None
         may_have_empty_rows = all(table.column(n).null_count for n in range(len(names)) if n not in filling.stamps)
         return None if not block.size or (may_have_empty_rows and np.isnan(block).all(axis=0).any()) else block
+
+
+def _arrow_copy(data: bytes | memoryview) -> pa.Buffer:
+    """Arrow's threads free their input late, and abort the process if it is Python's and Python has ended."""
+    buffer = pa.allocate_buffer(len(data))
+    memoryview(buffer).cast("B")[:] = data
+    return buffer
 
 
 def _single_spaced(chunk: memoryview) -> bytes:

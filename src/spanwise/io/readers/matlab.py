@@ -5,6 +5,7 @@ from typing import IO
 
 import numpy as np
 
+from spanwise.io.readers.matlab_large import add_large_matrices
 from spanwise.io.readers.request import Request
 from spanwise.io.readers.variables import Contents, recording_of
 from spanwise.io.tables.spool import MEMORY_BYTES
@@ -22,10 +23,8 @@ def read(request: Request) -> Recording:
 
         return hdf5.read(request)
     contents, wanted = Contents(), None
-    if request.path.stat().st_size > MEMORY_BYTES and header.endswith(b"\x00\x01IM"):
-        from spanwise.io.readers.matlab_large import add_large_matrices
-
-        wanted = add_large_matrices(request.path, contents)
+    if request.path.stat().st_size > MEMORY_BYTES:
+        wanted = add_large_matrices(request.path, header, contents)
     with request.path.open("rb") as file:
         for name, values in variables_in(file, wanted).items():
             request.held_bytes += _add(contents, name, values)

@@ -1,4 +1,4 @@
-"""Large matrices in a MATLAB 5 file, read a span at a time. SciPy can only load them whole."""
+"""Large matrices in a MATLAB file of version 4 or 5, read a span at a time. SciPy can only load them whole."""
 
 import struct
 import zlib
@@ -17,12 +17,37 @@ _COMPRESSED = 15
 _NUMERIC_CLASSES = range(6, 16)
 _IS_COMPLEX = 0x800
 _TYPES = {1: "i1", 2: "u1", 3: "<i2", 4: "<u2", 5: "<i4", 6: "<u4", 7: "<f4", 9: "<f8", 12: "<i8", 13: "<u8"}
+_VERSION_4_TYPES = ("<f8", "<f4", "<i4", "<i2", "<u2", "u1")
 _LARGE_BYTES = 1 << 20
 _BLOCK_BYTES = 1 << 20
 
 
-def add_large_matrices(path: Path, contents: Contents) -> list[str]:
-    """Add each large, real, top-level matrix, and give the names of the other variables."""
+def add_large_matrices(path: Path, header: bytes, contents: Contents) -> list[str] | None:
+    """Add each large, real, top-level matrix. Gives the names of the variables left to load; None for all."""
+    if header.startswith(b"MATLAB"):
+        return _add_from_version_5(path, contents) if header.endswith(b"IM") else None
+    is_little_endian = int.from_bytes(header[:4], "little") < 100
+    return _add_from_version_4(path, contents) if is_little_endian else None
+
+
+def _add_from_version_4(path: Path, contents: Contents) -> list[str]:
+    others, size = [], path.stat().st_size
+    with path.open("rb") as file:
+        while file.tell() < size:
+            kind, n_rows, n_columns, is_complex, name_length = struct.unpack("<5I", file.read(20))
+            name = file.read(min(name_length, 4096)).rstrip(b"\0").decode("latin_1")
+            dtype = np.dtype(_VERSION_4_TYPES[kind // 10])
+            array = RawArray(opener_of(path), file.tell(), (n_rows, n_columns), dtype, fortran_order=True)
+            if file.seek(array.nbytes * (2 if is_complex else 1), 1) > size:
+                raise cut_off(f"{file.tell() - size:,} bytes are missing")
+            if kind % 10 or is_complex or array.nbytes < _LARGE_BYTES:
+                others.append(name)
+            else:
+                contents.add_stored(name, array.shape, dtype, array.span)
+    return others
+
+
+def _add_from_version_5(path: Path, contents: Contents) -> list[str]:
     others, size = [], path.stat().st_size
     with path.open("rb") as file:
         offset = _HEADER_BYTES

@@ -1,8 +1,9 @@
 """ASAM MDF 3 and 4, through asammdf, with the stored conversions applied."""
 
+import gc
 import logging
+import sys
 from dataclasses import replace
-from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
@@ -23,7 +24,7 @@ def read(request: Request) -> Recording:
     asammdf = import_extra("asammdf", "mdf", f"{request.path.name}: reading MDF")
     # It logs whole tracebacks for what it then raises.
     logging.getLogger("asammdf").setLevel(logging.CRITICAL + 1)
-    with request.path.open("rb") as file, asammdf.MDF(_source(request.path, file)) as mdf:
+    with request.path.open("rb") as file, _opened(asammdf, file) as mdf:
         groups = {f"group {n + 1}": n for n, group in enumerate(mdf.groups) if group.channel_group.cycles_nr}
         if not groups:
             raise FileProblem("it holds no samples, or is cut off. Copy or export it again.")
@@ -37,11 +38,19 @@ def read(request: Request) -> Recording:
     return recording_from(request, replace(table, start_time=start_time if start_time.year > 1980 else None))
 
 
-def _source(path: Path, file: IO[bytes]) -> Path | IO[bytes]:
-    """Given a path, asammdf prints a traceback for a damaged file; but it needs one to mend an unfinished one."""
+def _opened(asammdf: Any, file: IO[bytes]) -> Any:
+    """Open the file. What asammdf half built of a damaged one prints a traceback as it goes, so it goes here."""
     is_unfinished = file.read(7) == b"UnFinMF"
     file.seek(0)
-    return path if is_unfinished else file
+    try:
+        # Given a path it maps and unpacks the whole file for every span, but only so can it mend an unfinished one.
+        return asammdf.MDF(file.name if is_unfinished else file)
+    except Exception as error:
+        detail = str(error) or type(error).__name__
+        hook, sys.unraisablehook = sys.unraisablehook, lambda _: None
+    gc.collect()
+    sys.unraisablehook = hook
+    raise ValueError(detail)
 
 
 def _table(request: Request, mdf: Any, index: int) -> Table:

@@ -1,9 +1,12 @@
 """miniSEED 2 and 3, through pymseed. Gaps are missing samples, and values are as stored, often counts."""
 
+import re
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache, partial
+from itertools import pairwise, takewhile
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 from pymseed import MS3Record, MS3TraceList, sourceid2nslc
@@ -28,10 +31,11 @@ class _Run:
     n_samples: int
     chunk: tuple[int, int]
     place: int
+    dtype: str
 
 
 def read(request: Request) -> Recording:
-    chunks, source_ids = _chunks(request.path)
+    chunks = _chunks(request.path)
     unpacked = lru_cache(maxsize=1)(partial(_unpacked, request.path))
     runs: dict[tuple[str, float], list[_Run]] = {}
     for chunk in chunks:
@@ -57,8 +61,12 @@ def read(request: Request) -> Recording:
         if n_gaps := np.count_nonzero(starts[1:] > np.maximum.accumulate(stops)[:-1]):
             request.notes.append(f"{name} has {n_gaps} gaps, whose samples are missing.")
 
+        dtype = np.result_type(*{run.dtype for run in same})
+
         def span(start: int, stop: int) -> np.ndarray:
-            values = np.full(stop - start, np.nan)
+            values = np.empty(stop - start, dtype)
+            if n_gaps:
+                values.fill(np.nan)
             for n in np.flatnonzero((starts < stop) & (stops > start)):
                 first, last = max(starts[n], start), min(stops[n], stop)
                 samples = unpacked(same[n].chunk)[1][same[n].place]
@@ -68,23 +76,47 @@ def read(request: Request) -> Recording:
         began = datetime(1970, 1, 1, tzinfo=UTC) + timedelta(microseconds=began_ns // 1000)
         return Trace(name, None, int(stops.max()), 1 / rate_hz, span, (began_ns - first_ns) * 1e-9, began)
 
-    in_file_order = sorted(runs, key=lambda key: source_ids.index(key[0]))
-    return recording_from(request, table_of(request, [trace(runs[key]) for key in in_file_order]))
+    return recording_from(request, table_of(request, [trace(same) for same in _in_file_order(request.path, runs)]))
 
 
-def _chunks(path: Path) -> tuple[list[tuple[int, int]], list[str]]:
-    """Cut the file between records. Also gives the channels in the order in which they first come."""
-    edges, offset = [0], 0
-    source_ids: dict[str, None] = {}
-    with MS3Record.from_file(str(path), validate_crc=False) as records:
-        for record in records:
-            source_ids[record.sourceid] = None
-            offset += record.reclen
-            if offset - edges[-1] >= _CHUNK_BYTES:
-                edges.append(offset)
-    if offset < path.stat().st_size:
+def _chunks(path: Path) -> list[tuple[int, int]]:
+    """Cut the file between records."""
+    size = path.stat().st_size
+    with MS3Record.from_file(str(path), validate_crc=False) as records, path.open("rb") as file:
+        lengths = (record.reclen for record in records)
+        end = next(lengths, 0)
+        edges = [*range(0, size, _CHUNK_BYTES), size]
+        # Version 2 nearly always keeps to one length, a power of two, so its records need no walk.
+        if end and not size % end and all(_starts_record(file, edge) for edge in edges[:-1]):
+            return list(pairwise(edges))
+        edges = [0]
+        for length in lengths:
+            edges += [end] if end - edges[-1] >= _CHUNK_BYTES else []
+            end += length
+    if end < size:
         raise cut_off("its last record is incomplete")
-    return list(zip(edges, [*edges[1:], offset], strict=True))[: len(edges) - (edges[-1] == offset)], list(source_ids)
+    return list(pairwise([*edges, end]))
+
+
+def _starts_record(file: IO[bytes], offset: int) -> bool:
+    file.seek(offset)
+    return re.match(rb"[\d \0]{6}[DRQM][ \0]", file.read(8)) is not None
+
+
+def _in_file_order(path: Path, runs: dict[tuple[str, float], list[_Run]]) -> list[list[_Run]]:
+    """pymseed sorts channels by name. Only the chunks in which several first appear need a look."""
+    by_chunk: dict[tuple[int, int], list[list[_Run]]] = {}
+    for same in runs.values():
+        by_chunk.setdefault(same[0].chunk, []).append(same)
+    for chunk, channels in by_chunk.items():
+        places: dict[str, int] = {}
+        unseen = {same[0].source_id for same in channels}
+        with MS3Record.from_file(str(path), start_byte_offset=chunk[0], validate_crc=False) as records:
+            for record in takewhile(lambda _: len(unseen) > 1, records):  # noqa: B023 - used at once
+                places.setdefault(record.sourceid, len(places))
+                unseen.discard(record.sourceid)
+        channels.sort(key=lambda same: places.get(same[0].source_id, len(places)))
+    return [same for channels in by_chunk.values() for same in channels]
 
 
 def _unpacked(path: Path, chunk: tuple[int, int], with_samples: bool = True) -> tuple[list[_Run], list[np.ndarray]]:
@@ -96,8 +128,8 @@ def _unpacked(path: Path, chunk: tuple[int, int], with_samples: bool = True) -> 
     for channel in MS3TraceList.from_buffer(records, unpack_data=with_samples):
         for segment in channel:
             if segment.samprate > 0 and segment.samplecnt:
-                runs.append(
-                    _Run(channel.sourceid, segment.samprate, segment.starttime, segment.samplecnt, chunk, len(runs))
-                )
+                timing = segment.samprate, segment.starttime, segment.samplecnt
+                dtype = "f4" if segment.sampletype == "f" else "f8"
+                runs.append(_Run(channel.sourceid, *timing, chunk, len(runs), dtype))
                 samples += [segment.take_np_datasamples()] if with_samples else []
     return runs, samples

@@ -4,7 +4,7 @@ import math
 import tempfile
 import threading
 import weakref
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -96,3 +96,15 @@ def rows_of(samples: np.ndarray, rows: Sequence[int]) -> np.ndarray:
     if list(rows) == list(range(rows[0], rows[0] + len(rows))):
         return samples[rows[0] : rows[0] + len(rows)]
     return samples[list(rows)]
+
+
+def stacked(parts: Iterable[np.ndarray], shape: tuple[int, int]) -> np.ndarray:
+    """Blocks of rows in one array, taken one at a time. Where a block is short, its last samples are missing."""
+    values, row = np.empty((0, 0)), 0
+    for part in map(np.atleast_2d, parts):
+        dtype = np.result_type(values.dtype if row else np.float32, part.dtype)
+        values = values.astype(dtype, copy=False) if row else np.empty(shape, dtype)
+        rows = values[row : row + len(part)]
+        rows[:, : part.shape[1]], rows[:, part.shape[1] :] = part, np.nan
+        row += len(part)
+    return values

@@ -2,6 +2,7 @@
 
 import warnings
 from datetime import timedelta
+from functools import lru_cache
 from itertools import chain
 from operator import itemgetter
 from pathlib import Path
@@ -18,6 +19,9 @@ from spanwise.io.tables.layout import Row
 from spanwise.io.tables.scan import chosen_table, scan
 from spanwise.records import Recording
 
+#: A larger workbook is data, and never a manifest.
+MANIFEST_WORKBOOK_BYTES = 4 << 20
+
 _BLOCK_ROWS = 4096
 
 
@@ -30,6 +34,20 @@ def read(request: Request) -> Recording:
 
 def sheets(path: Path, request: Request | None = None) -> dict[str, list[list[Any]]]:
     """The cells of each sheet, or of those that the request selects."""
+    stat = path.stat()
+    if stat.st_size > MANIFEST_WORKBOOK_BYTES:
+        return _parsed(path, request)
+    found = _remembered(path.resolve(), stat.st_size, stat.st_mtime_ns)
+    return {name: found[name] for name in (request and request.selected(found)) or found}
+
+
+@lru_cache(maxsize=1)
+def _remembered(path: Path, *_version: int) -> dict[str, list[list[Any]]]:
+    """A small workbook is looked at twice: first to see whether it is a manifest."""
+    return _parsed(path, None)
+
+
+def _parsed(path: Path, request: Request | None) -> dict[str, list[list[Any]]]:
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning), path.open("rb") as file:
         book = CalamineWorkbook.from_filelike(file)
         names = (request and request.selected(book.sheet_names)) or book.sheet_names

@@ -7,6 +7,7 @@ from datetime import datetime
 import numpy as np
 
 from spanwise.io.problems import FileProblem, listed
+from spanwise.io.readers.raw import stacked
 from spanwise.io.readers.request import HOW_TO_SELECT, Request
 from spanwise.io.tables.table import Column, Table
 
@@ -78,11 +79,9 @@ def _table(request: Request, traces: list[Trace]) -> Table:
     first = min(timed or traces, key=lambda trace: trace.start_s)
 
     def read(columns: Sequence[int], start: int, stop: int) -> np.ndarray:
-        parts = [traces[n].read(min(start, traces[n].n_samples), min(stop, traces[n].n_samples)) for n in columns]
-        values = np.empty((len(parts), stop - start), np.result_type(np.float32, *{part.dtype for part in parts}))
-        for row, part in zip(values, parts, strict=True):
-            row[: len(part)], row[len(part) :] = part, np.nan
-        return values
+        wanted = (traces[number] for number in columns)
+        parts = (trace.read(min(start, trace.n_samples), min(stop, trace.n_samples)) for trace in wanted)
+        return stacked(parts, (len(columns), stop - start))
 
     columns = [
         Column(

@@ -4,13 +4,14 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
+from operator import itemgetter
 from posixpath import basename, dirname
 
 import numpy as np
 
 from spanwise.io.problems import FileProblem, listed
 from spanwise.io.readers.facts import Facts
-from spanwise.io.readers.raw import rows_of
+from spanwise.io.readers.raw import rows_of, stacked
 from spanwise.io.readers.request import HOW_TO_SELECT, Request
 from spanwise.io.tables import names
 from spanwise.io.tables.assemble import recording_from
@@ -185,12 +186,14 @@ def _table(chosen: list[tuple[Variable, int]], n_rows: int, facts: Facts, reques
     scalings = [facts.scaling(each.path) for each, _ in chosen]
 
     def read(wanted: Sequence[int], start: int, stop: int) -> np.ndarray:
-        parts = []
-        for count, same in groupby((origins[n] for n in wanted), key=lambda origin: origin[0]):
-            variable, axis = chosen[count]
-            values = rows_of(variable.span(axis, start, stop), [row for _, row in same])
-            parts.append(scalings[count](values))
-        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+        groups = [
+            (count, [row for _, row in same]) for count, same in groupby((origins[n] for n in wanted), itemgetter(0))
+        ]
+        parts = (
+            scalings[count](rows_of(chosen[count][0].span(chosen[count][1], start, stop), rows))
+            for count, rows in groups
+        )
+        return next(parts) if len(groups) == 1 else stacked(parts, (len(wanted), stop - start))
 
     path = chosen[-1][0].path
     return Table(columns, n_rows, read, facts.step_s(path), facts.start_time(path, request.options.date_order))

@@ -241,18 +241,25 @@ def _columns(layout: Layout, units_row: Row | None, kinds: list[list[str]], body
         seen = Counter(cell_at(row, place) for row in kinds)
         heading, unit = cell_at(headings, place), cell_at(units, place)
         n_values = len(kinds) - seen[TEXT] - seen[EMPTY]
+        if seen[TEXT] > len(kinds) / 2 and heading and _is_amount(cell := cell_at(body[-1], place)):
+            raise FileProblem(f"its column {heading!r} holds cells such as {cell!r}. Move the unit to the header.")
         if place not in core and (n_values <= len(kinds) / 2 or seen[TEXT] > n_values):
             is_sensor = heading and not names.is_remark(heading) and number(unit) is None and place < layout.width
             if not is_sensor or seen[TEXT] > n_values or (place < core[0] and has_side_notes):
                 continue
         stamp = next((kind for kind in ("both", "clock", "date") if seen[kind] > seen[NUMBER]), None)
         name, unit_in_name = names.name_and_unit(heading)
-        if unit and not _UNITS_LABEL.fullmatch(unit):
+        if unit and not _UNITS_LABEL.fullmatch(unit) and not (unit_in_name and is_missing(names.bare_unit(unit) or "")):
             name, unit_in_name = heading, names.bare_unit(re.sub(r"(?i)^ch\w+:", "", unit))
         if _NAMES_LABEL.fullmatch(name) and place == layout.clock:
             name = ""
         columns.append(Column(name, unit_in_name, stamp, place=place))
     return columns if headings else _named_from_side(columns, body)
+
+
+def _is_amount(cell: str) -> bool:
+    parts = re.fullmatch(r"[+-]?\d+[.,]\d+(?:[eE][+-]?\d+)? ?(\D\S*)", cell)
+    return parts is not None and names.is_unit(parts[1])
 
 
 def _aligned(headings: Row, body: list[Row], layout: Layout) -> Row:

@@ -47,7 +47,7 @@ def bare_unit(cell: str) -> str | None:
 
 def name_and_unit(heading: str) -> tuple[str, str | None]:
     """Take the unit out of a heading such as ``Load (kN)`` or ``Load / kN``."""
-    if (parts := _BRACKETED.fullmatch(heading)) and parts["name"]:
+    if (parts := _BRACKETED.fullmatch(heading.replace("\uff08", "(").replace("\uff09", ")"))) and parts["name"]:
         unit = parts["square"] or parts["round"] or parts["curly"] or ""
         # Other brackets are part of the name: "Response (Trigger)", "acc[0]".
         if is_unit(unit) or (parts["square"] and re.search(r"[^\W\d]", unit) and len(unit) > 1):

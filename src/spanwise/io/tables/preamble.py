@@ -41,6 +41,15 @@ def stated_step_s(line: str) -> float | None:
     return None
 
 
+def stated_length(lines: Sequence[str]) -> int:
+    """How many samples the lines announce; zero if they do not say."""
+    found = re.search(
+        r"(?im)^(?:record length|maxlines|points|number of (?:samples|points))[\s:=]+(\d{1,12})\s",
+        "\n".join(lines) + "\n",
+    )
+    return int(found[1]) if found else 0
+
+
 def stated_start(lines: Sequence[str], date_order: str | None) -> datetime | None:
     """The start, from one line or from a date line and a time line. The last ones count."""
     date = clock = None

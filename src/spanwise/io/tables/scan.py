@@ -13,12 +13,13 @@ from spanwise.io.readers.request import Request
 from spanwise.io.tables.filling import Filling
 from spanwise.io.tables.layout import Layout, Row, cell_at, find_layout
 from spanwise.io.tables.names import says_time
-from spanwise.io.tables.preamble import stated_start, stated_step_s
+from spanwise.io.tables.preamble import stated_length, stated_start, stated_step_s
 from spanwise.io.tables.table import Column, Table
 
 _WINDOW_ROWS = 100
 _LONGEST_PREAMBLE_ROWS = 6400
 _MOST_TABLES = 500
+_MOST_SETTINGS = 15
 # More nameless columns than this, in so few rows, are samples: the table was saved on its side.
 _SIDEWAYS_COLUMNS, _SIDEWAYS_ROWS = 256, 64
 
@@ -154,17 +155,13 @@ def _step_s(preamble: list[str]) -> float | None:
 def finished(request: Request, filling: Filling, first_preamble: list[str]) -> Table:
     """A gathered table, with what the lines above it, or at the top of the file, state."""
     table = filling.table(request)
-    if (
-        {"sample_rate_hz", "start_s", "stop_s"} & {snake_case(column.name) for column in table.columns}
-        and table.n_rows
-        and filling.layout.is_labelled
-    ):
-        raise FileProblem("it looks like a manifest, but has no column named file. Add or rename one.")
     if len(table.columns) > _SIDEWAYS_COLUMNS and table.n_rows <= _SIDEWAYS_ROWS and not filling.layout.names_row:
         request.notes.append("Each row was read as a channel, since the rows are few and long.")
         table = _transposed(table)
     preamble = filling.preamble if filling.preamble is first_preamble else first_preamble + filling.preamble
     is_spectrum = any(re.match(r"(?i)(x_dimension\t+frequency|horizontal units?\t+hz)", line) for line in preamble)
+    if (n_stated := stated_length(preamble)) > table.n_rows + 1:
+        request.notes.append(f"Its header says {n_stated:,} samples, but it holds {table.n_rows:,}. It may be cut off.")
     start_time = stated_start(preamble, request.options.date_order)
     return replace(table, step_s=_step_s(preamble), start_time=start_time, is_spectrum=is_spectrum)
 
@@ -180,10 +177,16 @@ def _transposed(table: Table) -> Table:
 
 def chosen_table(request: Request, tables: list[Filling]) -> Table:
     """The table that the user asked for, or the evident one."""
+    headings = {snake_case(column.name) for filling in tables for column in filling.layout.columns}
+    if headings & {"sample_rate_hz", "start_s", "stop_s"} and tables[0].layout.is_labelled:
+        raise FileProblem("it looks like a manifest, but has no column named file. Add or rename one.")
+    top = tables[0].preamble if tables else []
+    # A few lines of a word and a number are settings, as in a file that was cut off in its preamble.
+    tables = [each for each in tables if each.spool.n_rows > _MOST_SETTINGS or not each.layout.is_labelled]
     if not tables:
         raise FileProblem(
             "no table of numbers was found in it. Check that it is a data file, or a manifest with a column named file."
         )
     by_name = {f"table {count}": filling for count, filling in enumerate(tables, 1)}
     name = request.choose({name: filling.spool.n_rows for name, filling in by_name.items()}, "tables")
-    return finished(request, by_name[name], tables[0].preamble)
+    return finished(request, by_name[name], top)

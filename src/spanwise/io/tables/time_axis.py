@@ -21,6 +21,7 @@ _LABVIEW_RANGE_S = (3e9, 4.2e9)
 _LABVIEW_EPOCH = datetime(1904, 1, 1, tzinfo=UTC)
 _MATLAB_RANGE_DAYS = (719_529, 767_011)
 _EXCEL_RANGE_DAYS = (25_569, 73_051)
+_LOG_STEPS_S = (2, 5, 10, 15, 20, 30, 60, 120, 300, 600, 900, 1200, 1800, 3600, 7200, 10800, 21600, 43200)
 # No logger waits this long between samples, so the unit is wrong.
 _ABSURD_STEP_S = 4e6
 
@@ -137,9 +138,9 @@ def _size_and_origin(
                 return size, None
         if whole and step == 1 and len(forward) > 0.9 * len(values):
             return known_step_s, None
-    # Whole numbers are as often milliseconds or a sample count as they are seconds.
-    is_excel_day = _EXCEL_RANGE_DAYS[0] < first < _EXCEL_RANGE_DAYS[1] and step < 2e-5
-    if whole or is_excel_day:
+    # Whole numbers are as often milliseconds or a count as seconds, and 45365.917 may be a spreadsheet's date.
+    is_log_in_days = step < 2e-5 or np.isclose(step * _DAY_S, _LOG_STEPS_S, rtol=0.005).any()
+    if whole or (is_log_in_days and _EXCEL_RANGE_DAYS[0] < first < _EXCEL_RANGE_DAYS[1]):
         return None, None
     if names.words(name) != ["x", "value"]:
         request.notes.append(f"Its time column {name or '1'!r} has no unit, and was read as seconds.")
@@ -155,9 +156,13 @@ def _from_stamps(request: Request, table: Table, clock: _Clock, stated: TimeAxis
         parts = (table.read(columns, start, stop) - first) * sizes
         return parts[0] if len(parts) == 1 else parts.sum(axis=0)
 
-    n_rows = table.n_rows
+    n_rows, times_s = table.n_rows, None
     shortest_s, longest_s = _step_range_s(elapsed_s, n_rows)
     span_s = float(elapsed_s(n_rows - 1, n_rows)[0])
+    if np.isnan(shortest_s):
+        times_s = _completed(_whole(elapsed_s, n_rows))
+        shortest_s, longest_s, span_s = np.diff(times_s).min(), np.diff(times_s).max(), times_s[-1]
+        request.notes.append("Rows without a time stamp were spaced evenly between those with one.")
     step_s = span_s / (n_rows - 1)
     if step_s > 0 and max(longest_s - step_s, step_s - shortest_s) <= EVEN_WITHIN * step_s:
         # Stamps that passed through float32 are off by a part in ten million, however even their steps.
@@ -165,14 +170,9 @@ def _from_stamps(request: Request, table: Table, clock: _Clock, stated: TimeAxis
         if stated.sample_rate_hz and abs(stated.sample_rate_hz * step_s - 1) <= 2 * doubt:
             return stated
         _note_contradiction(request, stated, 1 / step_s)
-        return replace(stated, sample_rate_hz=tidy(1 / step_s, min(doubt, 1e-6)))
+        return replace(stated, sample_rate_hz=_rate_hz(step_s, min(doubt, 1e-6)))
 
-    times_s = np.empty(n_rows)
-    for start in range(0, n_rows, _BLOCK):
-        times_s[start : start + _BLOCK] = elapsed_s(start, min(start + _BLOCK, n_rows))
-    if np.isnan(shortest_s):
-        times_s = _completed(times_s)
-        request.notes.append("Rows without a time stamp were spaced evenly between those with one.")
+    times_s = _whole(elapsed_s, n_rows) if times_s is None else times_s
     fitted_hz = rate_behind_rounding(times_s) if stated.sample_rate_hz else None
     if stated.sample_rate_hz and fitted_hz and abs(fitted_hz / stated.sample_rate_hz - 1) < EVEN_WITHIN:
         agrees = abs(times_s[-1] - (n_rows - 1) / stated.sample_rate_hz) <= longest_s - shortest_s
@@ -180,6 +180,18 @@ def _from_stamps(request: Request, table: Table, clock: _Clock, stated: TimeAxis
     if times_s[-1] > 0:
         _note_contradiction(request, stated, (n_rows - 1) / times_s[-1])
     return replace(stated, sample_rate_hz=None, times_s=times_s)
+
+
+def _rate_hz(step_s: float, doubt: float) -> float:
+    """The roundest rate that the stamps allow. For a slow log it is the step that is round."""
+    return 1 / tidy(step_s, doubt) if step_s > 1 else tidy(1 / step_s, doubt)
+
+
+def _whole(elapsed_s: Callable[[int, int], np.ndarray], n_rows: int) -> np.ndarray:
+    times_s = np.empty(n_rows)
+    for start in range(0, n_rows, _BLOCK):
+        times_s[start : start + _BLOCK] = elapsed_s(start, min(start + _BLOCK, n_rows))
+    return times_s
 
 
 def _step_range_s(elapsed_s: Callable[[int, int], np.ndarray], n_rows: int) -> tuple[float, float]:
