@@ -64,7 +64,7 @@ def transfer_function(x: np.ndarray, reference: np.ndarray, sample_rate_hz: floa
     )
     power, usual = power.real + _TINY, usual.real + _TINY
     return Transfer(
-        cross / usual, np.abs(cross) / power * np.abs(cross) / usual, 10 * np.log10(power / usual), edges_hz
+        cross / usual, np.abs(cross) / power * np.abs(cross) / usual, 10 * (np.log10(power) - np.log10(usual)), edges_hz
     )
 
 

@@ -162,6 +162,8 @@ def learn_baseline(reference: Records, settings: WaveSettings) -> tuple[Baseline
         which = ", ".join(np.array(baseline.names)[unclear])
         log.append(f"reference: no wave stands clear of the noise on {which}. Check the coupling and the gain.")
         paths = tuple(path.model_copy(update={"clear": not bad}) for path, bad in zip(paths, unclear, strict=True))
+    elif np.median([each.distance for each in observations]) > 0.7:
+        log.append("reference: its records are hardly alike, so little can be seen against it. Check the trigger.")
     return baseline.model_copy(update={"paths": paths, **_limits(np.array(cells))}), waves, log
 
 

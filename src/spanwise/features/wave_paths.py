@@ -195,7 +195,11 @@ def _find_wave(x: np.ndarray, period: float, may_have_crosstalk: bool) -> tuple[
     quiet[: 2 * n_box] = False
     if may_have_crosstalk and quiet.any():
         end = int(quiet.argmax())
-        if end < len(x) / 2 and power[end:].max() > 25 * power[end] and power[end:].sum() > 0.02 * power[:end].sum():
+        # Strong crosstalk rings on, under the threshold but over the wave.
+        end += int(np.argmax(np.diff(_running_mean(power, n_quiet)[end:], append=np.inf) > 0))
+        # The weaker the later wave is against the first packet, the further it must stand out of the gap.
+        rise = 25 if power[end:].sum() > 0.02 * power[:end].sum() else 200
+        if end < 0.6 * len(x) and power[end:].max() > max(rise * power[end], 1e-5 * start):
             n_crosstalk = end
     after = power[n_crosstalk:]
     # What stands above the noise; the running mean keeps noise alone from adding up.
@@ -207,7 +211,7 @@ def _find_wave(x: np.ndarray, period: float, may_have_crosstalk: bool) -> tuple[
         is_step = power[picked:][: 4 * n_box].mean() > 8 * power[n_crosstalk:picked].mean()
         first = picked if is_step else first
     first, stop = max(n_crosstalk, first - n_box), min(len(x), stop + 2 * n_box)
-    n_wave = min(max(stop - first, 8 * n_box, 48), len(x))
+    n_wave = min(max(stop - first, 8 * n_box, 32), len(x))
     first = min(first, len(x) - n_wave)
     return n_crosstalk, (int(first), int(first + n_wave))
 

@@ -15,7 +15,7 @@ Learner = Literal["svm", "knn", "forest"]
 
 #: The SVM's C, the number of neighbours, and the least leaf. The paper gives none. The first wins a tie.
 CHOICES: dict[Learner, tuple[int, ...]] = {"svm": (10, 100, 1, 1000), "knn": (5, 3, 9, 1), "forest": (1,)}
-N_TREES = 200
+N_TREES = 100
 
 
 class Classical(Stored):

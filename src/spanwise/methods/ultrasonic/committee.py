@@ -9,7 +9,7 @@ from typing import Literal
 
 import numpy as np
 
-from spanwise.features.wave_indices import NAMES
+from spanwise.features.wave_indices import NAMES, WINDOWS
 from spanwise.methods.ultrasonic.examples import Lesson
 from spanwise.methods.ultrasonic.heads import STRAY_SHARE, Head, View, fit_number, fit_ordered, fit_unordered, softmax
 from spanwise.records.stored import Array, Stored
@@ -22,7 +22,7 @@ LEAST_SPREAD = 0.1
 _SIGNS = np.array(
     [-1.0 if name.startswith("energy") else float(not name.startswith(("band", "stretch"))) for name in NAMES]
 )
-_DIRECT = np.array(["direct" in name for name in NAMES])
+_PARTS = {window: np.array([name.endswith(window) for name in NAMES]) for window in WINDOWS}
 _SHARPNESSES = np.exp(np.linspace(-2, 3, 101))
 
 
@@ -126,9 +126,9 @@ def _views(features: np.ndarray) -> dict[str, View]:
     if features.shape[1] != len(NAMES):
         return {"all indices": View(matrix=everything), "kernel": View.kernel(features)}
     return {
-        "direct wave, summed": View(matrix=(_SIGNS * _DIRECT)[:, None] / _DIRECT.sum()),
+        **{f"{part}, summed": View(matrix=(_SIGNS * own)[:, None] / own.sum()) for part, own in _PARTS.items()},
         "whole wave, summed": View(matrix=_SIGNS[:, None] / np.abs(_SIGNS).sum()),
-        "direct wave": View(matrix=everything[:, _DIRECT]),
+        "direct wave": View(matrix=everything[:, _PARTS["direct wave"]]),
         "all indices": View(matrix=everything),
         "kernel": View.kernel(features),
     }
