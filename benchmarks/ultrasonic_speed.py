@@ -7,6 +7,7 @@ about ten minutes. The data is simulated. Times are the processor's, so that oth
 """
 
 import argparse
+import os
 import time
 import tracemalloc
 from contextlib import contextmanager
@@ -46,8 +47,6 @@ def worst_row_error(x, magnitude):
 
 
 def signals():
-    import os
-
     os.environ["SSQ_PARALLEL"] = "0"
     import fcwt
     import pywt
@@ -151,9 +150,7 @@ def training(n_epochs=2):
     restored = fine_tuning.restore(architecture, tuned["weights"], tuned["frozen_digest"])
     accuracy = np.mean(fine_tuning.infer(restored, test.levels_db, test.aligned)[0].argmax(axis=1) == test.classes)
     cache_s, epoch_s, plain_s = spent_s[0], spent_s[1] / n_epochs, spent_s[2] / n_epochs
-    print(
-        f"cwt-vit: the cache {cache_s:.0f} s, an epoch {epoch_s:.1f} s; plain timm {plain_s:.0f} s ({plain_s / epoch_s:.1f}×)"
-    )
+    print(f"cwt-vit: cache {cache_s:.0f} s, epoch {epoch_s:.1f} s; plain {plain_s:.0f} s ({plain_s / epoch_s:.1f}×)")
     for count, how in ((n_epochs, "measured"), (PAPER_EPOCHS, "extrapolated")):
         print(f"  {count} epochs with the cache, {how}: {count * plain_s / (cache_s + count * epoch_s):.1f}×")
     print(

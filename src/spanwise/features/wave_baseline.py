@@ -147,6 +147,8 @@ def learn_baseline(reference: Records, settings: WaveSettings) -> tuple[Baseline
     paths = tuple(
         WavePath.learn([wave.samples[channel] for wave in waves], band, span) for channel in range(len(alive))
     )
+    if not all(path.usual.any() for path in paths):
+        raise InputError(f"{names[0]}: it holds no wave. Check which channel is the receiver.")
     edges_hz = np.array([path.band for path in paths]) * layout.sample_rate_hz
     baseline = Baseline(
         # Another rate will do as long as it holds most of the band.

@@ -75,10 +75,10 @@ def learn_committee(lesson: Lesson, settings: object = None) -> Committee:
 
     committee, guesses, held = _convene(lesson.features, list(lesson.splits()), fit)
     if not held.any():
-        return committee.model_copy(update={"sharpness": 0.7})
+        return committee.model_copy(update={"shares": softmax(_log_priors(committee)), "sharpness": 0.7})
     stages, weights = lesson.stages[held], lesson.weights[held]
     losses = np.average(-floored_log(guesses)[:, np.arange(len(stages)), stages], axis=1, weights=weights)
-    shares = softmax(-lesson.n_independent * losses)
+    shares = softmax(_log_priors(committee) - lesson.n_independent * losses)
     sharpness = calibrated(floored_log(np.tensordot(shares, guesses, 1)), lesson, held)
     # The best of several looks better on the folds that picked it than it is, so trust is hardly ever raised.
     return committee.model_copy(update={"shares": shares, "sharpness": min(sharpness, 1.2)})
@@ -104,7 +104,7 @@ def learn_severity(lesson: Lesson) -> Committee | None:
     if not held.any():
         return committee
     errors = guesses[..., 0] - values[held]
-    shares = softmax(-lesson.n_independent / 2 * np.log(np.mean(errors**2, axis=1) + 1e-12))
+    shares = softmax(_log_priors(committee) - lesson.n_independent / 2 * np.log(np.mean(errors**2, axis=1) + 1e-12))
     level = min(1, COVERAGE * (1 + 1 / lesson.n_independent))
     return committee.model_copy(update={"shares": shares, "reach": float(np.quantile(np.abs(shares @ errors), level))})
 
@@ -119,6 +119,11 @@ def calibrated(scores: np.ndarray, lesson: Lesson, held: np.ndarray) -> float:
 
 def floored_log(probabilities: np.ndarray) -> np.ndarray:
     return np.log((1 - STRAY_SHARE) * probabilities + STRAY_SHARE / probabilities.shape[-1])
+
+
+def _log_priors(committee: Committee) -> np.ndarray:
+    """Echoes depend on each specimen's shape, so a member that rests on them alone must do clearly better."""
+    return np.array([-3.0 * ("echoes" in name) for name in committee.names])
 
 
 def _views(features: np.ndarray) -> dict[str, View]:
