@@ -97,7 +97,9 @@ def predict_episode(
         model = model.fit(episode.source, episode.validation)
     elif len(episode.source):
         model = model.fit(episode.source)
-    model = model.adapt(episode.reference or None, episode.shots or None, (unlabelled and episode.unlabelled) or None)
+    # A survey is of one state, so its name would label the unlabelled rows as surely as their labels.
+    shots, rest = (rows.with_columns(survey=None) for rows in (episode.shots, episode.unlabelled))
+    model = model.adapt(episode.reference or None, shots or None, (unlabelled and rest) or None)
     learn_s = time.perf_counter() - started
     if len(model.classes) < 2:
         raise InputError(f"{model.method.name}: it learnt no classes to tell apart. Give it shots with n_shots.")

@@ -38,6 +38,8 @@ class Training:
     unlabelled: Examples
     n_classes: int
     healthy: int | None
+    #: The survey of each numbered recording, or -1.
+    surveys: np.ndarray
     sample_rate_hz: float
     band_hz: tuple[float, float]
 

@@ -22,10 +22,19 @@ class Fault(IntEnum):
     GAP = 3
     CLIPPED = 4
     SPIKES = 5
+    RESCALED = 6
+    OUT_OF_STEP = 7
+    SWAPPED = 8
+    DETACHED = 9
 
     @property
     def words(self) -> str:
-        return {Fault.MISSING: "missing samples"}.get(self, self.name.lower().replace("_", " "))
+        return {
+            Fault.MISSING: "missing samples",
+            Fault.RESCALED: "changed gain",
+            Fault.OUT_OF_STEP: "out of step or inverted",
+            Fault.DETACHED: "no longer moves with the others",
+        }.get(self, self.name.lower())
 
 
 def find_faults(raw: np.ndarray) -> np.ndarray:

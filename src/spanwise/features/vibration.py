@@ -12,6 +12,9 @@ from spanwise.records.stored import Stored
 
 #: Channel-windows transformed at once. More would fall out of the processor's cache.
 _CACHED_SAMPLES = 100_000
+ENVELOPE_BINS = 5
+#: A lone channel has no cross-spectra to carry broad changes, so it loses only half as much of its envelope.
+ENVELOPE_REMOVED = 0.8
 
 
 class VibrationFeatures(Stored):
@@ -62,8 +65,12 @@ class VibrationFeatures(Stored):
 
 
 def _spectral_shape(spectra: np.ndarray) -> np.ndarray:
-    """Each channel's log spectrum less the window's level. Frames count alike, so one lorry cannot set it."""
+    """Each channel's log spectrum, less the window's level and most of its envelope, which the traffic sets."""
     power = np.square(np.abs(spectra))
-    power /= power.mean(axis=(1, 2), keepdims=True) + np.float32(1e-30)
-    logs = np.log(power.mean(axis=-1) + np.float32(1e-10))
-    return logs - logs.mean(axis=(1, 2), keepdims=True)
+    # Frames count alike, so that one lorry cannot set a window's spectrum.
+    weights = 1 / (power.sum(axis=(1, 2)) + np.float32(1e-30))
+    logs = np.log(np.vecdot(power, weights[:, None, None]) + np.float32(1e-12))
+    logs -= logs.mean(axis=(1, 2), keepdims=True)
+    padded = np.pad(logs, [(0, 0), (ENVELOPE_BINS // 2,) * 2, (0, 0)], mode="edge")
+    envelope = sum(padded[:, first : first + logs.shape[1]] for first in range(ENVELOPE_BINS)) / ENVELOPE_BINS
+    return logs - (ENVELOPE_REMOVED if logs.shape[2] > 1 else ENVELOPE_REMOVED / 2) * envelope

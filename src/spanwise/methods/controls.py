@@ -5,8 +5,8 @@ import numpy as np
 from spanwise import dsp
 from spanwise.features import controls
 from spanwise.features.examples import Training
+from spanwise.methods.calibration import try_ridge
 from spanwise.methods.judge import Described, Features, Judge
-from spanwise.methods.ridge import learn_classifier
 from spanwise.methods.vibration import frame_length
 from spanwise.methods.windowed import WindowedSettings
 from spanwise.records import InputError
@@ -45,9 +45,11 @@ def learn_minirocket(training: Training, settings: WindowedSettings) -> Judge:
 def _learn(training: Training, features: Features, balanced: bool = True) -> Judge:
     described = Described.of(training, features)
     classifier = None
-    if training.n_classes:
-        variances = described.shots.var(axis=0)
-        centred = described.shots - described.shots.mean(axis=0)
+    if training.n_classes > 1:
+        centre, variances = described.shots.mean(axis=0), described.shots.var(axis=0)
+        centred = described.shots - centre
         duals = np.divide(centred, variances, out=np.zeros_like(centred), where=variances > 1e-12)
-        classifier = learn_classifier(described.shots, duals, described.split(balanced), PENALTIES)
+        gram, shots = duals @ centred.T, described.split()
+        trials = [try_ridge(gram, shots, penalty, balanced) for penalty in PENALTIES]
+        classifier = min(trials, key=lambda trial: trial.loss).classifier(duals, centre)
     return Judge(features=features, classifier=classifier, familiarity=described.familiarity(DAMPING))

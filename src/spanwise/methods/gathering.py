@@ -50,14 +50,14 @@ class Gatherer:
 
     preparation: Preparation
     covariates: list[str]
-    recordings: dict[str, int]
+    recordings: dict[tuple[str, str], int]
     log: list[str] = field(default_factory=list)
 
     def gather(self, role: str, records: Records, classes: np.ndarray | None = None) -> tuple[Examples, np.ndarray]:
         """The examples of one role, and the `Fault` of each of their channels."""
         classes = np.full(len(records), -1) if classes is None else classes
         names = [
-            f"{survey or ''}/{name}"
+            ("" if survey is None else str(survey), str(name))
             for survey, name in zip(records.column("survey"), records.column("recording"), strict=True)
         ]
         numbers = np.array([self.recordings.setdefault(name, len(self.recordings)) for name in names], int)

@@ -60,7 +60,7 @@ class Judge(Stored):
     def weigh(self, features: np.ndarray, n_windows: np.ndarray) -> Evidence:
         probabilities, best = np.empty((len(features), 0)), None
         if self.classifier:
-            probabilities = self.classifier.probabilities(self.classifier.scores(features))
+            probabilities = self.classifier.probabilities(features)
             best = probabilities.argmax(axis=1)
         return Evidence(probabilities, *self.familiarity.measure(features, n_windows, best))
 
@@ -91,8 +91,8 @@ class Described:
     def scaled(self, gains: np.ndarray) -> "Described":
         return Described(self.training, self.reference * gains, self.shots * gains, self.classes, self.recordings)
 
-    def split(self, balanced: bool = True) -> Shots:
-        return Shots.split(self.classes, self.recordings, self.training.n_classes, balanced)
+    def split(self) -> Shots:
+        return Shots.split(self.classes, self.recordings, self.training.n_classes)
 
     def familiarity(self, strength: float) -> Familiarity:
         labelled_healthy = (self.classes == self.training.healthy) & (

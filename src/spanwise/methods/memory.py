@@ -6,6 +6,7 @@ import numpy as np
 
 from spanwise.features.choosing import PreparationSettings
 from spanwise.features.examples import Examples, Training, evenly
+from spanwise.features.noise import with_noise
 from spanwise.features.preparation import Preparation
 from spanwise.features.quality import Fault
 from spanwise.methods.gathering import Gatherer, pick_preparation, window_budget
@@ -14,6 +15,8 @@ from spanwise.records import InputError
 from spanwise.records.stored import Stored
 
 MOST_LOG_LINES = 200
+NOISY_SHOTS = 200
+MOST_DRAWS = 4
 
 
 class Memory(Stored):
@@ -24,7 +27,8 @@ class Memory(Stored):
     classes: tuple[Label, ...]
     healthy: Label | None
     covariates: tuple[str, ...]
-    recordings: tuple[str, ...]
+    #: The survey and the name of each numbered recording.
+    recordings: tuple[tuple[str, str], ...]
     reference: Examples
     shots: Examples
     unlabelled: Examples
@@ -36,16 +40,32 @@ class Memory(Stored):
         mean_squares = np.einsum("wcs,wcs->c", windows, windows, dtype=float) / windows[:, 0].size
         return np.sqrt(mean_squares)[:, None].astype(np.float32)
 
-    def training(self, channels: list[int]) -> Training:
-        """The scaled windows of some of the channels."""
-        scales = self.scales()[channels]
-        reference, shots, unlabelled = (
-            examples.model_copy(update={"windows": examples.windows[:, channels] / scales})
-            for examples in (self.reference, self.shots, self.unlabelled)
-        )
-        healthy = self.classes.index(self.healthy) if self.healthy in self.classes else None
+    def training(self, channels: list[int], snr_db: float, seed: int) -> Training:
+        """The scaled windows of some of the channels, with noise added unless `snr_db` is infinite."""
         rate_hz, band_hz = self.preparation.sample_rate_hz, self.preparation.band_hz
-        return Training(reference, shots, unlabelled, len(self.classes), healthy, rate_hz, band_hz)
+        scales, random = self.scales()[channels], np.random.default_rng(seed)
+
+        def prepared(examples: Examples) -> Examples:
+            windows = examples.windows[:, channels] / scales
+            if np.isfinite(snr_db) and len(windows):
+                windows = with_noise(windows, snr_db, rate_hz, band_hz, random)
+            return examples.model_copy(update={"windows": windows})
+
+        # Each shot under several draws of the noise, so that the classifier does not learn one draw.
+        n_draws = np.clip(NOISY_SHOTS // max(1, len(self.shots)), 1, MOST_DRAWS) if np.isfinite(snr_db) else 1
+        shots = self.shots.take(np.repeat(np.arange(len(self.shots)), n_draws))
+        healthy = self.classes.index(self.healthy) if self.healthy in self.classes else None
+        surveys = np.unique(["", *(survey for survey, _ in self.recordings)], return_inverse=True)[1]
+        return Training(
+            prepared(self.reference),
+            prepared(shots),
+            prepared(self.unlabelled),
+            len(self.classes),
+            healthy,
+            surveys[1:] - 1,
+            rate_hz,
+            band_hz,
+        )
 
 
 def remember(roles: Roles, settings: PreparationSettings, healthy: Label | None, old: Memory | None) -> Memory:

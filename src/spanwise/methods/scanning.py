@@ -1,55 +1,69 @@
 """Runs a model over rows, block by block, leaving out the channels that fail."""
 
-import os
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cache
-from itertools import chain, islice
-from typing import Any, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
 from spanwise.features.blocks import Block, batched, open_span, prepare, read_blocks
 from spanwise.features.preparation import Preparation
 from spanwise.methods.judge import Evidence
+from spanwise.methods.threads import map_in_threads
 from spanwise.records import InputError, Records, progress
 
-#: Each holds a few blocks in memory, and beyond this the interpreter's lock leaves nothing to gain.
-MOST_THREADS = 4
 
-#: Given the channels to use, windows of those channels, their rows and their pools: each window's and pool's evidence.
-Assess = Callable[[tuple[int, ...], np.ndarray, np.ndarray, np.ndarray], tuple[Evidence, Evidence]]
+class Hearing(NamedTuple):
+    """The channels that a window is judged by, and the noise that the model is matched to."""
 
-T = TypeVar("T")
-U = TypeVar("U")
+    channels: tuple[int, ...]
+    snr_db: float = np.inf
 
 
 @dataclass(frozen=True)
 class Scan:
-    """Per window: its row, start, faults, own evidence, and the evidence of the pool that it is part of."""
+    """Per window: its row, start, faults, own evidence, its pool's evidence, and the noise it was judged at."""
 
     rows: np.ndarray
     starts_s: np.ndarray
     faults: np.ndarray
     own: np.ndarray
     pooled: np.ndarray
+    snr_db: np.ndarray | None = None
 
 
-def scan(
-    records: Records, preparation: Preparation, n_classes: int, assess: Assess, threads: bool
-) -> tuple[Scan, dict[int, str]]:
-    """The evidence of every row that can be read, and why each other row cannot."""
-    errors: dict[int, str] = {}
+@dataclass(frozen=True)
+class Scanner:
+    """`check` gives prepared windows' further faults and their noise. `assess` takes windows of the channels
+    to use, their rows and their pools, and gives each window's and each pool's evidence."""
 
-    def blocks() -> Iterator[Block]:
+    preparation: Preparation
+    n_classes: int
+    check: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
+    assess: Callable[[Hearing, np.ndarray, np.ndarray, np.ndarray], tuple[Evidence, Evidence]]
+
+    def scan(self, records: Records, threads: bool) -> tuple[Scan, dict[int, str]]:
+        """The evidence of every row that can be read, and why each other row cannot."""
+        errors: dict[int, str] = {}
+        with progress.task("Diagnosing", len(records)) as advance:
+            batches = batched(self._blocks(records, errors, advance))
+            parts = list(map_in_threads(self._scan_batch, batches) if threads else map(self._scan_batch, batches))
+        if len(records) and len(errors) == len(records):
+            raise InputError(errors[0] + f" (None of the {len(records)} rows can be diagnosed.)" * (len(records) > 1))
+        evidence, faults = np.empty((0, self.n_classes + 2)), np.empty((0, len(self.preparation.channels)), np.uint8)
+        parts.append(Scan(np.empty(0, int), np.empty(0), faults, evidence, evidence, np.empty(0)))
+        columns = [np.concatenate(column) for column in zip(*(vars(part).values() for part in parts), strict=True)]
+        # Half a file is not the record that was asked about.
+        whole = ~np.isin(columns[0], list(errors))
+        return Scan(*(column[whole] for column in columns)), errors
+
+    def _blocks(self, records: Records, errors: dict[int, str], advance: progress.Advance) -> Iterator[Block]:
         for row, (source, bounds) in enumerate(zip(records.sources, records.spans_s().tolist(), strict=True)):
             done = 0.0
             try:
                 span = open_span(source, *bounds)
-                for block in read_blocks(row, span, preparation):
-                    share = len(block.raw) * preparation.window_s / span.duration_s
+                for block in read_blocks(row, span, self.preparation):
+                    share = len(block.raw) * self.preparation.window_s / span.duration_s
                     done += share
                     advance(share)
                     yield block
@@ -57,72 +71,37 @@ def scan(
                 errors[row] = str(error)
             advance(1 - done)
 
-    def work(batch: list[Block]) -> Scan:
-        return _scan_batch(batch, preparation, n_classes, assess)
+    def _scan_batch(self, batch: list[Block]) -> Scan:
+        windows, faults = prepare(batch, self.preparation)
+        sizes = [len(block.raw) for block in batch]
+        pools = np.repeat(np.arange(len(batch)), sizes)
+        rows = np.repeat([block.row for block in batch], sizes)
+        further, snr_db = self.check(windows)
+        faults = np.where(faults.any(axis=1, keepdims=True), faults, _by_majority(further, sizes))
+        usable = faults == 0
+        # With no sound channel, a flagged answer from the faulty ones is better than none.
+        unsound = ~usable.any(axis=1)
+        usable[unsound] = windows[unsound].any(axis=-1)
 
-    with progress.task("Diagnosing", len(records)) as advance:
-        parts = list((_in_threads if threads else map)(work, batched(blocks())))
-    if len(records) and len(errors) == len(records):
-        raise InputError(
-            errors[0] + (f" (None of the {len(records)} rows can be diagnosed.)" if len(records) > 1 else "")
-        )
-    evidence = np.empty((0, n_classes + 2))
-    parts.append(
-        Scan(
-            np.empty(0, int),
-            np.empty(0),
-            np.empty((0, len(preparation.channels)), np.uint8),
-            evidence,
-            evidence,
-        )
-    )
-    columns = [np.concatenate(column) for column in zip(*(vars(part).values() for part in parts), strict=True)]
-    # Half a file is not the record that was asked about.
-    whole = ~np.isin(columns[0], list(errors))
-    return Scan(*(column[whole] for column in columns)), errors
-
-
-def _scan_batch(batch: list[Block], preparation: Preparation, n_classes: int, assess: Assess) -> Scan:
-    windows, faults = prepare(batch, preparation)
-    sizes = [len(block.raw) for block in batch]
-    pools = np.repeat(np.arange(len(batch)), sizes)
-    rows = np.repeat([block.row for block in batch], sizes)
-    usable = faults == 0
-    # With no sound channel, a flagged answer from the faulty ones is better than none.
-    unsound = ~usable.any(axis=1)
-    usable[unsound] = windows[unsound].any(axis=-1)
-
-    own, pooled = np.full((2, len(windows), n_classes + 2), np.nan)
-    for mask in usable[:1] if usable.all() else np.unique(usable[usable.any(axis=1)], axis=0):
-        members = (usable == mask).all(axis=1)
-        chosen = windows if usable.all() else windows[members][:, mask]
-        each, together = assess(tuple(np.flatnonzero(mask).tolist()), chosen, rows[members], pools[members])
-        own[members] = each.stacked()
-        pooled[members] = together.stacked()[np.unique(pools[members], return_inverse=True)[1]]
-    return Scan(rows, np.concatenate([block.starts_s for block in batch]), faults, own, pooled)
+        hearings: dict[Hearing, list[int]] = {}
+        for window, (mask, noise) in enumerate(zip(usable.tolist(), snr_db.tolist(), strict=True)):
+            if channels := tuple(channel for channel, used in enumerate(mask) if used):
+                hearings.setdefault(Hearing(channels, noise), []).append(window)
+        own, pooled = np.full((2, len(windows), self.n_classes + 2), np.nan)
+        for hearing, members in hearings.items():
+            each, together = self.assess(
+                hearing, windows[np.ix_(members, hearing.channels)], rows[members], pools[members]
+            )
+            own[members] = each.stacked()
+            pooled[members] = together.stacked()[np.unique(pools[members], return_inverse=True)[1]]
+        return Scan(rows, np.concatenate([block.starts_s for block in batch]), faults, own, pooled, snr_db)
 
 
-def _in_threads(work: Callable[[T], U], items: Iterable[T]) -> Iterator[U]:
-    """`map` in order, reading only a little ahead."""
-    items = iter(items)
-    first = list(islice(items, 2))
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    n_threads = min(MOST_THREADS, cores, int(os.environ.get("OMP_NUM_THREADS", "").partition(",")[0] or cores))
-    if len(first) < 2 or n_threads < 2:
-        yield from map(work, chain(first, items))
-        return
-    pending: deque[Future[U]] = deque()
-    with _thread_pools().limit(limits=1), ThreadPoolExecutor(n_threads) as pool:
-        for item in chain(first, items):
-            pending.append(pool.submit(work, item))
-            if len(pending) > n_threads:
-                yield pending.popleft().result()
-        for future in pending:
-            yield future.result()
-
-
-@cache
-def _thread_pools() -> Any:
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController()
+def _by_majority(faults: np.ndarray, sizes: list[int]) -> np.ndarray:
+    """A wrong gain or cable lasts, so within a block it is there in every window or in none."""
+    if faults.any():
+        for block in np.split(faults, np.cumsum(sizes)[:-1]):
+            for channel in block.T:
+                found = channel[channel > 0]
+                channel[:] = np.bincount(found).argmax() if 3 * len(found) >= len(channel) else 0
+    return faults

@@ -140,6 +140,12 @@ def _quality_log(
                         str(actions[first]),
                     )
                 )
+    if scan.snr_db is not None:
+        noisy = np.flatnonzero(np.isfinite(scan.snr_db))
+        for run in np.split(noisy, np.flatnonzero(np.diff(scan.rows[noisy])) + 1) if len(noisy) else ():
+            row, span = scan.rows[run[0]], (scan.starts_s[run[0]], scan.starts_s[run[-1]] + words.window_s)
+            problem = f"noise in {len(run)} window{'s' * (len(run) > 1)}, down to {scan.snr_db[run].min():g} dB"
+            entries.append((row, recordings[row], "all channels", *span, problem, "model matched to the noise"))
     return pd.DataFrame(sorted(entries, key=lambda entry: entry[0]), columns=QUALITY_COLUMNS)
 
 

@@ -1,38 +1,52 @@
 """The default for vibration, and the plain cross-spectral recipe that it is built on."""
 
+from dataclasses import replace
+from typing import Literal
+
 import numpy as np
 from pydantic import Field
 
-from spanwise.features.examples import Training, deviations
+from spanwise.features.examples import Training, deviations, group_means
 from spanwise.features.vibration import VibrationFeatures
-from spanwise.methods.damping import Damping
+from spanwise.methods.calibration import Trial, try_learner, try_ridge
+from spanwise.methods.damping import Damping, damped_gram
 from spanwise.methods.judge import Described, Judge, describe
-from spanwise.methods.ridge import learn_classifier
+from spanwise.methods.propagation import Propagation, one_class_each, trusted_ties
+from spanwise.methods.ridge import Classifier
 from spanwise.methods.windowed import WindowedSettings
 from spanwise.records import InputError
 
 FRAMES_PER_WINDOW = 8
 UNLABELLED_WEIGHT = 0.5
+#: The spectral shares that are tried, and how likely each is before the shots are seen.
+SPECTRAL_PRIOR = {0.0: 0.3, 0.2: 0.55, 0.5: 0.12, 0.9: 0.03}
+#: Held-out shots share their survey's weather, which flatters the spectra, so their evidence is discounted.
+EVIDENCE_WEIGHT = 0.3
+#: With more shots than this, guessing labels costs more than it can add.
+MOST_SHOTS_TO_PROPAGATE = 400
 
 
 class RecipeSettings(WindowedSettings):
     n_frame: int | None = Field(None, ge=16, description="Samples in a spectral frame. Default: an eighth of a window.")
     damping: float = Field(
-        0.3,
-        gt=0,
-        allow_inf_nan=False,
-        description="Lower values play down more of what varies in healthy windows.",
+        0.3, gt=0, allow_inf_nan=False, description="Lower values play down more of what varies in healthy windows."
     )
     penalty: float = Field(0.01, gt=0, allow_inf_nan=False, description="The ridge penalty, relative to the kernel.")
 
 
 class VibrationSettings(RecipeSettings):
+    check_sensors: bool = Field(True, description=WindowedSettings.model_fields["check_sensors"].description)
+    match_noise: bool = Field(True, description=WindowedSettings.model_fields["match_noise"].description)
     spectral_weight: float | None = Field(
         None,
         ge=0,
-        le=1,
+        lt=1,
         description="The share of each channel's own spectrum in the evidence. Default: from the shots.",
     )
+    tie: Literal["survey", "recording", "none"] = Field(
+        "survey", description="Unlabelled windows take the label of a shot from the same survey, or recording, or none."
+    )
+    propagate: bool = Field(True, description="Guess the other unlabelled recordings' labels, if held-out shots gain.")
 
 
 def frame_length(training: Training, wanted: int | None = None) -> int:
@@ -48,26 +62,84 @@ def frame_length(training: Training, wanted: int | None = None) -> int:
 
 
 def learn_recipe(training: Training, settings: RecipeSettings) -> Judge:
-    return learn_vibration(training, VibrationSettings(**settings.model_dump(), spectral_weight=0))
+    plain = VibrationSettings(**settings.model_dump(), spectral_weight=0, tie="none", propagate=False)
+    return learn_vibration(training, plain)
 
 
 def learn_vibration(training: Training, settings: VibrationSettings) -> Judge:
     several = training.baseline.shape[1] > 1
+    fused = several and settings.spectral_weight != 0
     features = VibrationFeatures.learn(
-        training,
-        frame_length(training, settings.n_frame),
-        several,
-        not several or settings.spectral_weight != 0,
+        training, frame_length(training, settings.n_frame), several, fused or not several
     )
     described = Described.of(training, features)
-    classifier = None
-    if training.n_classes:
-        nuisance = [described.reference - described.reference.mean(axis=0)] if len(training.reference) else []
-        if len(training.unlabelled):
-            nuisance.append(
-                UNLABELLED_WEIGHT * deviations(describe(features, training.unlabelled), training.unlabelled.recordings)
-            )
-        damping = Damping.learn(np.concatenate([described.shots[:0], *nuisance]), settings.damping)
-        centred = described.shots - described.shots.mean(axis=0)
-        classifier = learn_classifier(described.shots, damping.duals(centred), described.split(), [settings.penalty])
+    unlabelled = describe(features, training.unlabelled).reshape(-1, described.shots.shape[1])
+    nuisance = np.concatenate(
+        [
+            deviations(described.reference, np.zeros(len(described.reference))),
+            UNLABELLED_WEIGHT * deviations(unlabelled, training.unlabelled.recordings),
+        ]
+    )
+    if fused:
+        features = features.model_copy(
+            update={"spectral_gain": _spectral_gain(described, nuisance, features.n_cross, settings)}
+        )
+        gains = np.where(np.arange(nuisance.shape[1]) < features.n_cross, 1, features.spectral_gain)
+        described, unlabelled, nuisance = described.scaled(gains), unlabelled * gains, nuisance * gains
+    classifier = _learn_classifier(described, unlabelled, nuisance, settings) if training.n_classes > 1 else None
     return Judge(features=features, classifier=classifier, familiarity=described.familiarity(settings.damping))
+
+
+def _spectral_gain(described: Described, nuisance: np.ndarray, n_cross: int, settings: VibrationSettings) -> float:
+    """The factor that gives the spectral features their share of the baseline's variance."""
+    variances = (described.reference if len(described.reference) > 1 else described.shots).var(axis=0) + 1e-12
+    parity = variances[:n_cross].sum() / variances[n_cross:].sum()
+    shares, belief = np.array(list(SPECTRAL_PRIOR)), np.log(list(SPECTRAL_PRIOR.values()))
+    if (
+        settings.spectral_weight is None
+        and described.training.n_classes > 1
+        and (shots := described.split()).independent
+    ):
+        rows = np.concatenate([nuisance, described.shots - described.shots.mean(axis=0)])
+        cross, spectral = (part @ part.T for part in (rows[:, :n_cross], rows[:, n_cross:]))
+        for place, share in enumerate(shares):
+            gram = damped_gram((1 - share) * cross + share * parity * spectral, nuisance.shape, settings.damping)
+            belief[place] -= EVIDENCE_WEIGHT * try_ridge(gram, shots, settings.penalty).loss
+    share = settings.spectral_weight or np.average(shares, weights=np.exp(belief - belief.max()))
+    # Never quite zero, which would leave the features out.
+    return float(np.sqrt(parity * max(share, 1e-6) / (1 - share)))
+
+
+def _learn_classifier(
+    described: Described, unlabelled: np.ndarray, nuisance: np.ndarray, settings: VibrationSettings
+) -> Classifier:
+    uses_unlabelled = len(unlabelled) and (settings.tie != "none" or settings.propagate)
+    means = group_means(unlabelled, described.training.unlabelled.recordings) if uses_unlabelled else unlabelled[:0]
+    centre = described.shots.mean(axis=0)
+    points = np.concatenate([described.shots, means]) - centre
+    duals = Damping.learn(nuisance, settings.damping).duals(points)
+    gram = duals @ points.T
+    trial = (
+        _try_unlabelled(gram, described, settings)
+        if len(means)
+        else try_ridge(gram, described.split(), settings.penalty)
+    )
+    return trial.classifier(duals, centre)
+
+
+def _try_unlabelled(gram: np.ndarray, described: Described, settings: VibrationSettings) -> Trial:
+    training, shots = described.training, described.split()
+    recordings = np.unique(training.unlabelled.recordings)
+    same = (described.recordings[:, None] == recordings) & (settings.tie != "none")
+    propagation = Propagation(gram, shots, trusted_ties(gram, shots.classes, same), settings.penalty)
+    trials = [try_learner(propagation.tied, gram, shots)]
+    if settings.propagate and (shots.folds >= 0).all() and len(shots.classes) <= MOST_SHOTS_TO_PROPAGATE:
+        trials.append(try_learner(propagation.guessed, gram, shots))
+    trial = min(trials, key=lambda trial: trial.loss)
+    surveys = training.surveys[described.recordings]
+    if settings.tie == "survey" and one_class_each(surveys, shots.classes):
+        same = (surveys[:, None] == training.surveys[recordings]) & (surveys[:, None] >= 0)
+        if (ties := trusted_ties(gram, shots.classes, same)).any():
+            # Held out, every shot would take its whole survey with it, so the sharpness stays that found above.
+            return replace(trial, learner=replace(propagation, ties=ties | propagation.ties).tied)
+    return trial

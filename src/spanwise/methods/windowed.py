@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import Field
 
 from spanwise.features.choosing import PreparationSettings
+from spanwise.features.guard import Guard
 from spanwise.features.preparation import Preparation
 from spanwise.methods.conditions import outside_conditions
 from spanwise.methods.explanation import Explanation, explain
@@ -18,7 +19,7 @@ from spanwise.methods.judge import Evidence, Judge
 from spanwise.methods.memory import Memory, remember
 from spanwise.methods.model import Data, Method, Model, Settings, as_records
 from spanwise.methods.roles import Label, sort_roles
-from spanwise.methods.scanning import scan
+from spanwise.methods.scanning import Hearing, Scanner
 from spanwise.methods.verdicts import Vocabulary, diagnose
 from spanwise.records import Diagnosis, InputError, progress
 from spanwise.records.stored import Array, Stored
@@ -30,12 +31,17 @@ class WindowedSettings(PreparationSettings, Settings):
     conditions: tuple[str, ...] | None = Field(
         None, description="The covariates whose range is checked. Default: temperature, humidity and wind."
     )
+    check_sensors: bool = Field(
+        False, description="Name and leave out a sensor that is rescaled, out of step, swapped or detached."
+    )
+    match_noise: bool = Field(False, description="Judge a noisy record with a model refitted at its noise level.")
 
 
 class Adapted(Stored):
     memory: Memory
     scales: Array
     judge: Judge
+    guard: Guard
 
 
 class WindowedModel(Model):
@@ -57,8 +63,12 @@ class WindowedModel(Model):
         memory = remember(roles, self.settings, self.settings.healthy, self._state and self._state.memory)
         self._check(memory)
         with progress.task("Learning", 1):
-            judge = _learn(self.method, self.settings, memory, tuple(range(len(memory.preparation.channels))))
-        return type(self)(self.method, self.settings, Adapted(memory=memory, scales=memory.scales(), judge=judge))
+            every_channel = Hearing(tuple(range(len(memory.preparation.channels))))
+            judge = _learn(self.method, self.settings, memory, every_channel)
+            known = [memory.reference.windows, memory.shots.windows]
+            guard = Guard.learn(known, memory.preparation, self.settings.match_noise, self.settings.check_sensors)
+        adapted = Adapted(memory=memory, scales=memory.scales(), judge=judge, guard=guard)
+        return type(self)(self.method, self.settings, adapted)
 
     def predict(self, records: Data) -> Diagnosis:
         records, adapted = as_records(records), self._adapted
@@ -66,12 +76,15 @@ class WindowedModel(Model):
         covariates = covariate_values(records, memory.covariates)
 
         def assess(
-            channels: tuple[int, ...], windows: np.ndarray, rows: np.ndarray, pools: np.ndarray
+            hearing: Hearing, windows: np.ndarray, rows: np.ndarray, pools: np.ndarray
         ) -> tuple[Evidence, Evidence]:
-            return self._judge(channels).assess(windows / adapted.scales[list(channels)], covariates[rows], pools)
+            return self._judge(hearing).assess(
+                windows / adapted.scales[list(hearing.channels)], covariates[rows], pools
+            )
 
+        scanner = Scanner(preparation, len(memory.classes), adapted.guard.check, assess)
         # An extra's compiled code runs its own threads, and may not be entered from two at once.
-        scanned, errors = scan(records, preparation, len(memory.classes), assess, threads=not self.method.extra)
+        scanned, errors = scanner.scan(records, threads=not self.method.extra)
         words = Vocabulary(memory.classes, memory.healthy, preparation.names, preparation.window_s)
         return diagnose(
             records, scanned, errors, outside_conditions(memory, covariates, self.settings.conditions), words
@@ -124,11 +137,11 @@ class WindowedModel(Model):
             )
         return self._state
 
-    def _judge(self, channels: tuple[int, ...]) -> Judge:
-        if len(channels) == len(self.preparation.channels):
+    def _judge(self, hearing: Hearing) -> Judge:
+        if len(hearing.channels) == len(self.preparation.channels) and np.isinf(hearing.snr_db):
             return self._adapted.judge
         with self._refitting:
-            return self._refit(channels)
+            return self._refit(hearing)
 
     def _check(self, memory: Memory) -> None:
         if len(memory.preparation.channels) < self.method.min_channels:
@@ -144,5 +157,5 @@ class WindowedModel(Model):
             raise InputError(f"conditions: the records have no numeric column {missing.pop()!r}. Correct the name.")
 
 
-def _learn(method: Method, settings: WindowedSettings, memory: Memory, channels: tuple[int, ...]) -> Judge:
-    return method.learn(memory.training(list(channels)), settings)
+def _learn(method: Method, settings: WindowedSettings, memory: Memory, hearing: Hearing) -> Judge:
+    return method.learn(memory.training(list(hearing.channels), hearing.snr_db, settings.seed), settings)
