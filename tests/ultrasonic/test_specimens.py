@@ -16,8 +16,10 @@ SMALL = {"n_sweeps": 12, "n_samples": 16_384}
 
 
 @pytest.fixture(scope="module")
-def folder(tmp_path_factory):
-    return specimens.write_shear_tests(tmp_path_factory.mktemp("lab"), 7, n_specimens=3, **SMALL).parent
+def folder(tmp_path_factory, command):
+    lab = tmp_path_factory.mktemp("lab")
+    command("simulate", "specimens", "--seed", 7, "--specimens", 3, "--recordings", 12, "--samples", 16_384, "-o", lab)
+    return lab
 
 
 def test_compaction_lifts_the_middle_band_and_cracks_take_the_top_first():

@@ -1,6 +1,6 @@
 """Simulated structures, their weather and traffic, and sensor faults."""
 
-from spanwise.simulate import faults
+from spanwise.simulate import faults, specimens
 from spanwise.simulate.bridges.campaigns import bridge, history
 from spanwise.simulate.bridges.description import Bridge, State
 from spanwise.simulate.bridges.presets import PRESETS, describe
@@ -16,6 +16,7 @@ __all__ = [
     "faults",
     "history",
     "scaled_damage",
+    "specimens",
     "true_modes",
     "write",
 ]
