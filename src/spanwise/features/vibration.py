@@ -39,16 +39,25 @@ class VibrationFeatures(Stored):
         """How many of the features are cross-spectral."""
         return self.cross.whitener.size if self.cross else 0
 
-    def __call__(self, windows: np.ndarray, covariates: np.ndarray) -> np.ndarray:
+    def __call__(self, windows: np.ndarray, covariates: np.ndarray | None = None) -> np.ndarray:
         return np.concatenate([self._describe(spectra) for spectra in self._spectra(windows)])
+
+    def parts(self, features: np.ndarray) -> list[np.ndarray]:
+        """Views of the cross-spectral and the spectral features, each of shape (n_rows, n_bins, n_per_bin)."""
+        parts = [part for part in np.split(features, [self.n_cross], axis=1) if part.shape[1]]
+        n_bins = self.bins[1] - self.bins[0]
+        return [part.reshape(len(part), n_bins, part.shape[1] // n_bins) for part in parts]
+
+    def details(self, features: np.ndarray) -> np.ndarray:
+        """What changes from one bin to the next. Resonances are narrow, while traffic is smooth in frequency."""
+        parts = [part - _envelope(part) for part in self.parts(features)]
+        return np.concatenate([part.reshape(len(part), part.shape[1] * part.shape[2]) for part in parts], axis=1)
 
     def locate(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Share one value per feature out over (n_channels, n_bins). Also give the bins, in cycles per sample."""
-        bins = np.arange(*self.bins)
-        parts = [self.cross.by_channel(values[: self.n_cross].reshape(len(bins), -1))] if self.cross else []
-        if self.spectral_gain:
-            parts.append(values[self.n_cross :].reshape(len(bins), -1).T)
-        return np.sum(parts, axis=0), bins / self.n_frame
+        parts = [part[0] for part in self.parts(values[None])]
+        shares = [self.cross.by_channel(parts.pop(0))] if self.cross else []
+        return np.sum([*shares, *(part.T for part in parts)], axis=0), np.arange(*self.bins) / self.n_frame
 
     def _spectra(self, windows: np.ndarray) -> Iterator[np.ndarray]:
         """Batches of shape (n_windows, n_bins, n_channels, n_frames)."""
@@ -71,6 +80,11 @@ def _spectral_shape(spectra: np.ndarray) -> np.ndarray:
     weights = 1 / (power.sum(axis=(1, 2)) + np.float32(1e-30))
     logs = np.log(np.vecdot(power, weights[:, None, None]) + np.float32(1e-12))
     logs -= logs.mean(axis=(1, 2), keepdims=True)
-    padded = np.pad(logs, [(0, 0), (ENVELOPE_BINS // 2,) * 2, (0, 0)], mode="edge")
-    envelope = sum(padded[:, first : first + logs.shape[1]] for first in range(ENVELOPE_BINS)) / ENVELOPE_BINS
-    return logs - (ENVELOPE_REMOVED if logs.shape[2] > 1 else ENVELOPE_REMOVED / 2) * envelope
+    return logs - (ENVELOPE_REMOVED if logs.shape[2] > 1 else ENVELOPE_REMOVED / 2) * _envelope(logs)
+
+
+def _envelope(values: np.ndarray) -> np.ndarray:
+    """The moving mean along the second axis."""
+    n_bins, reach = values.shape[1], ENVELOPE_BINS // 2
+    neighbours = np.clip(np.arange(n_bins)[:, None] + np.arange(-reach, reach + 1), 0, n_bins - 1)
+    return (np.eye(n_bins, dtype=values.dtype)[neighbours].mean(axis=1)) @ values

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from spanwise import dsp
-from spanwise.features.examples import evenly
+from spanwise.features.examples import Examples, evenly
 from spanwise.features.vibration import VibrationFeatures
 from spanwise.methods.gathering import Gatherer
 from spanwise.methods.judge import Judge
@@ -47,11 +47,8 @@ def explain(records: Records, memory: Memory, scales: np.ndarray, judge: Judge) 
     baseline_name, baseline = "reference", memory.reference
     if not len(baseline):
         baseline_name, baseline = "shots", memory.shots
-        if memory.healthy in memory.classes:
-            baseline_name, baseline = (
-                "healthy shots",
-                baseline.take(baseline.classes == memory.classes.index(memory.healthy)),
-            )
+        if memory.healthy_class is not None:
+            baseline_name, baseline = "healthy shots", baseline.take(baseline.classes == memory.healthy_class)
     n_frame = preparation.n_samples // 2
     band = dsp.band_bins(n_frame, preparation.sample_rate_hz, preparation.band_hz)
     frequencies_hz, spectra = dsp.power_spectrum(examples.windows, preparation.sample_rate_hz, n_frame)
@@ -61,8 +58,7 @@ def explain(records: Records, memory: Memory, scales: np.ndarray, judge: Judge) 
 
     question, drivers, driver_frequencies_hz = "", None, None
     if isinstance(judge.features, VibrationFeatures):
-        features = judge.features(examples.windows / scales, examples.covariates).mean(axis=0, dtype=float)
-        question, contributions = _contributions(features, judge, memory)
+        question, contributions = _contributions(examples, judge, memory, scales)
         shares, fractions = judge.features.locate(contributions)
         shares = np.maximum(shares, 0)
         if shares.any():
@@ -79,17 +75,21 @@ def explain(records: Records, memory: Memory, scales: np.ndarray, judge: Judge) 
     )
 
 
-def _contributions(features: np.ndarray, judge: Judge, memory: Memory) -> tuple[str, np.ndarray]:
+def _contributions(examples: Examples, judge: Judge, memory: Memory, scales: np.ndarray) -> tuple[str, np.ndarray]:
     """Each feature's term in the margin of the best class over its rival, or else in the novelty."""
-    familiarity, classifier = judge.familiarity, judge.classifier
-    offset = features - familiarity.origin
-    if classifier and familiarity.membership and len(memory.classes) > 1:
-        evidence = judge.weigh(features[None], np.array([MOST_WINDOWS]))
+
+    def mean_features(chosen: Examples) -> np.ndarray:
+        chosen = chosen.take(evenly(len(chosen), MOST_WINDOWS))
+        return judge.features(chosen.windows / scales, chosen.covariates).mean(axis=0, keepdims=True, dtype=float)
+
+    features = mean_features(examples)
+    if judge.classifier:
+        evidence = judge.weigh(features, np.array([len(examples)]))
         best, rival = np.argsort(-evidence.probabilities[0])[:2]
-        healthy = memory.classes.index(memory.healthy) if memory.healthy in memory.classes else None
-        if not (best == healthy and evidence.novelty[0] > 1):
-            rival = rival if healthy in (None, best) else healthy
-            direction = classifier.weights[:, best] - classifier.weights[:, rival]
-            question = f"{memory.classes[best]} rather than {memory.classes[rival]}"
-            return question, (offset - familiarity.membership.centroids[rival]) * direction
-    return "a change from the healthy records", offset * familiarity.damping.duals(offset)
+        if not (best == memory.healthy_class and evidence.novelty[0] > 1):
+            rival = rival if memory.healthy_class in (None, best) else memory.healthy_class
+            usual = mean_features(memory.shots.take(memory.shots.classes == rival) or memory.reference)
+            direction = judge.classifier.weights[:, best] - judge.classifier.weights[:, rival]
+            return f"{memory.classes[best]} rather than {memory.classes[rival]}", (features - usual)[0] * direction
+    offset = judge.compared(features)[0] - judge.familiarity.origin
+    return "a difference from the healthy records", offset * judge.familiarity.damping.duals(offset)

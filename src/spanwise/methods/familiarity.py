@@ -1,11 +1,13 @@
 """Whether a record is like the healthy reference, and whether it is like the class it was given."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from spanwise.features.blocks import BLOCK_WINDOWS
 from spanwise.features.examples import deviations, group_means
 from spanwise.methods.damping import Damping
-from spanwise.methods.ridge import held_out_folds
+from spanwise.methods.ridge import Shots, held_out_folds
 from spanwise.records.stored import Array, Stored
 
 MIN_HEALTHY_WINDOWS = 4
@@ -15,6 +17,11 @@ LIMIT_LEVEL = 0.995
 ONE_RECORDING_MARGIN = 1.5
 #: A record is of an unknown state when it is off its class by this share of the way to the next class, squared.
 SEPARATION_SHARE = 0.5
+
+
+class Sample(NamedTuple):
+    features: np.ndarray
+    recordings: np.ndarray
 
 
 class Novelty(Stored):
@@ -31,6 +38,8 @@ class Membership(Stored):
     duals: Array
     window_noise: float
     reaches: Array
+    #: Shots of one recording a class show too little of it. A clear answer then counts for up to twice the reach.
+    lenient: bool
 
 
 class Familiarity(Stored):
@@ -42,47 +51,50 @@ class Familiarity(Stored):
     membership: Membership | None
 
     def measure(
-        self, features: np.ndarray, n_windows: np.ndarray, best: np.ndarray | None
+        self, features: np.ndarray, n_windows: np.ndarray, probabilities: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The novelty, and the strangeness to the `best` class, of features that each pool `n_windows`."""
+        """The novelty, and the strangeness to the best class, of features that each pool `n_windows`."""
         offsets = features - self.origin
         squared = np.maximum(self.damping.squared_lengths(offsets), 0)
         novelty = strangeness = np.full(len(features), np.nan)
         if self.novelty:
             limits = np.exp(np.interp(np.log(n_windows), np.log(self.novelty.pool_sizes), np.log(self.novelty.limits)))
             novelty = np.sqrt(squared / limits)
-        if (known := self.membership) and best is not None:
+        if known := self.membership:
+            best = probabilities.argmax(axis=1)
             to_class = squared + np.vecdot(known.centroids[best] - 2 * offsets, known.duals[best])
             strangeness = np.sqrt(np.maximum(to_class, 0) / (known.window_noise / n_windows + known.reaches[best]))
+            strangeness /= 1 + known.lenient * probabilities.max(axis=1) ** 4
         return novelty, strangeness
 
 
 def learn_familiarity(
-    reference: np.ndarray,
-    reference_recordings: np.ndarray,
-    shots: np.ndarray,
-    classes: np.ndarray,
-    shot_recordings: np.ndarray,
+    reference: Sample,
+    labelled: Sample,
+    shots: Shots,
     is_healthy: np.ndarray,
     strength: float,
+    weather: np.ndarray | None,
 ) -> Familiarity:
     """Learn from the features of reference and labelled windows. `is_healthy` marks the user's healthy shots."""
-    healthy, recordings, other_day = reference, reference_recordings, shots[is_healthy]
-    if not len(reference):
-        healthy, recordings, other_day = other_day, shot_recordings[is_healthy], shots[:0]
-    origin = (healthy if len(healthy) else shots).mean(axis=0)
-    damping = Damping.learn(reference - origin, strength)
+    has_reference = len(reference.features) > 0
+    healthy = reference if has_reference else Sample(*(column[is_healthy] for column in labelled))
+    origin = (healthy if len(healthy.features) else labelled).features.mean(axis=0)
+    damping = Damping.learn(reference.features - origin, strength)
+    offsets = labelled.features - origin
 
     novelty, usual = None, np.empty(0)
-    if len(healthy) >= MIN_HEALTHY_WINDOWS:
-        pooled = _held_out_distances(healthy, recordings, strength if len(reference) else None)
+    if len(healthy.features) >= MIN_HEALTHY_WINDOWS:
+        pooled = _held_out_distances(*healthy, strength if has_reference else None)
         usual = pooled[1]
         limits = np.minimum.accumulate([_upper_limit(distances) for distances in pooled.values()])
-        if len(np.unique(recordings)) == 1:
+        if len(np.unique(healthy.recordings)) == 1:
             limits *= ONE_RECORDING_MARGIN
-        limits += 2 * _lasting_offset(other_day - origin, damping, usual.mean())
-        novelty = Novelty(pool_sizes=np.array(list(pooled)), limits=limits)
-    membership = _learn_membership(shots - origin, classes, damping, usual) if len(shots) else None
+        # Healthy shots show how far another day lies from the reference; without them, it has to be supposed.
+        seen = 2 * _lasting_offset(offsets[is_healthy & has_reference], damping, usual.mean())
+        supposed = 0.0 if weather is None else float(damping.squared_lengths(weather))
+        novelty = Novelty(pool_sizes=np.array(list(pooled)), limits=limits + max(seen, supposed))
+    membership = _learn_membership(offsets, shots, damping, usual) if shots.n_classes > 1 else None
     return Familiarity(origin=origin, damping=damping, novelty=novelty, membership=membership)
 
 
@@ -122,10 +134,8 @@ def _lasting_offset(offsets: np.ndarray, damping: Damping, window_noise: float) 
     return max(0.0, float(shared))
 
 
-def _learn_membership(
-    offsets: np.ndarray, classes: np.ndarray, damping: Damping, usual: np.ndarray
-) -> Membership | None:
-    counts = np.bincount(classes)
+def _learn_membership(offsets: np.ndarray, shots: Shots, damping: Damping, usual: np.ndarray) -> Membership:
+    classes, counts = shots.classes, np.bincount(shots.classes)
     centroids = group_means(offsets, classes)
     duals = damping.duals(centroids)
     gram = duals @ centroids.T
@@ -139,10 +149,14 @@ def _learn_membership(
         noise = float(max(part.mean() for part in (within, usual) if len(part)))
         errors = noise / counts
         apart = SEPARATION_SHARE * (separations - errors[:, None] - errors).min(axis=1)
-        reaches = errors + np.maximum(_upper_limit(noises) - noise, np.where(np.isfinite(apart), apart, 0))
-    elif len(counts) > 1:
+        reaches = errors + np.maximum(_upper_limit(noises) - noise, apart)
+    else:
         # With one window a class, noise and separation cannot be told apart.
         noise, reaches = 0.0, separations.min(axis=1) / SEPARATION_SHARE
-    else:
-        return None
-    return Membership(centroids=centroids, duals=duals, window_noise=noise, reaches=np.maximum(reaches, 1e-12))
+    return Membership(
+        centroids=centroids,
+        duals=duals,
+        window_noise=noise,
+        reaches=np.maximum(reaches, 1e-12),
+        lenient=not shots.independent,
+    )

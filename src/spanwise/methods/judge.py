@@ -1,7 +1,7 @@
 """What a windowed method learns: features, a classifier and a sense of what is familiar."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated
 
 import numpy as np
@@ -10,9 +10,9 @@ from pydantic import Field
 from spanwise.features import controls
 from spanwise.features.examples import Examples, Training, evenly, group_means
 from spanwise.features.vibration import VibrationFeatures
-from spanwise.methods.familiarity import Familiarity, learn_familiarity
+from spanwise.methods.familiarity import Familiarity, Sample, learn_familiarity
 from spanwise.methods.ridge import Classifier, Shots
-from spanwise.records.stored import Stored
+from spanwise.records.stored import Array, Stored
 
 Features = (
     VibrationFeatures
@@ -49,6 +49,8 @@ class Judge(Stored):
     features: Annotated[Features, Field(discriminator="kind")]
     classifier: Classifier | None
     familiarity: Familiarity
+    #: Where set, familiarity is measured on the features' details, each multiplied by its gain.
+    detail_gains: Array | None = None
 
     def assess(self, windows: np.ndarray, covariates: np.ndarray, pools: np.ndarray) -> tuple[Evidence, Evidence]:
         """The evidence of each window, and of each pool of windows in the pools' sorted order."""
@@ -58,11 +60,14 @@ class Judge(Stored):
         return each, each if len(sizes) == len(pools) else self.weigh(group_means(features, pools), sizes)
 
     def weigh(self, features: np.ndarray, n_windows: np.ndarray) -> Evidence:
-        probabilities, best = np.empty((len(features), 0)), None
-        if self.classifier:
-            probabilities = self.classifier.probabilities(features)
-            best = probabilities.argmax(axis=1)
-        return Evidence(probabilities, *self.familiarity.measure(features, n_windows, best))
+        probabilities = self.classifier.probabilities(features) if self.classifier else np.ones((len(features), 0))
+        return Evidence(probabilities, *self.familiarity.measure(self.compared(features), n_windows, probabilities))
+
+    def compared(self, features: np.ndarray) -> np.ndarray:
+        """The features as `familiarity` takes them."""
+        if isinstance(self.features, VibrationFeatures) and self.detail_gains is not None:
+            return self.features.details(features) * self.detail_gains
+        return features
 
 
 @dataclass(frozen=True)
@@ -88,24 +93,27 @@ class Described:
             recordings = np.append(recordings, training.reference.recordings[added])
         return cls(training, reference, shots, classes, recordings)
 
-    def scaled(self, gains: np.ndarray) -> "Described":
-        return Described(self.training, self.reference * gains, self.shots * gains, self.classes, self.recordings)
+    def mapped(self, change: Callable[[np.ndarray], np.ndarray]) -> "Described":
+        return replace(self, reference=change(self.reference), shots=change(self.shots))
+
+    @property
+    def baseline(self) -> np.ndarray:
+        return self.reference if len(self.reference) > 1 else self.shots
 
     def split(self) -> Shots:
         return Shots.split(self.classes, self.recordings, self.training.n_classes)
 
-    def familiarity(self, strength: float) -> Familiarity:
-        labelled_healthy = (self.classes == self.training.healthy) & (
-            np.arange(len(self.shots)) < len(self.training.shots)
-        )
+    def familiarity(self, strength: float, weather: np.ndarray | None = None) -> Familiarity:
+        """`weather` is a change of the features that another day may bring to a healthy structure."""
+        # Reference windows that stand in for shots were not seen on another day.
+        is_healthy = (self.classes == self.training.healthy) & (np.arange(len(self.shots)) < len(self.training.shots))
         return learn_familiarity(
-            self.reference,
-            self.training.reference.recordings,
-            self.shots,
-            self.classes,
-            self.recordings,
-            labelled_healthy,
+            Sample(self.reference, self.training.reference.recordings),
+            Sample(self.shots, self.recordings),
+            self.split(),
+            is_healthy,
             strength,
+            weather,
         )
 
 

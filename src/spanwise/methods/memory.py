@@ -34,6 +34,10 @@ class Memory(Stored):
     unlabelled: Examples
     log: tuple[str, ...]
 
+    @property
+    def healthy_class(self) -> int | None:
+        return self.classes.index(self.healthy) if self.healthy in self.classes else None
+
     def scales(self) -> np.ndarray:
         """Each channel's RMS in the reference, or else in the shots. Shape (n_channels, 1)."""
         windows = (self.reference if len(self.reference) else self.shots).windows
@@ -54,14 +58,13 @@ class Memory(Stored):
         # Each shot under several draws of the noise, so that the classifier does not learn one draw.
         n_draws = np.clip(NOISY_SHOTS // max(1, len(self.shots)), 1, MOST_DRAWS) if np.isfinite(snr_db) else 1
         shots = self.shots.take(np.repeat(np.arange(len(self.shots)), n_draws))
-        healthy = self.classes.index(self.healthy) if self.healthy in self.classes else None
         surveys = np.unique(["", *(survey for survey, _ in self.recordings)], return_inverse=True)[1]
         return Training(
             prepared(self.reference),
             prepared(shots),
             prepared(self.unlabelled),
             len(self.classes),
-            healthy,
+            self.healthy_class,
             surveys[1:] - 1,
             rate_hz,
             band_hz,

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from spanwise.features.examples import Training, deviations, group_means
+from spanwise.features.examples import Training, deviations, evenly, group_means
 from spanwise.features.vibration import VibrationFeatures
 from spanwise.methods.calibration import Trial, try_learner, try_ridge
 from spanwise.methods.damping import Damping, damped_gram
@@ -24,6 +24,7 @@ SPECTRAL_PRIOR = {0.0: 0.3, 0.2: 0.55, 0.5: 0.12, 0.9: 0.03}
 EVIDENCE_WEIGHT = 0.3
 #: With more shots than this, guessing labels costs more than it can add.
 MOST_SHOTS_TO_PROPAGATE = 400
+N_SHIFTED_WINDOWS = 48
 
 
 class RecipeSettings(WindowedSettings):
@@ -47,6 +48,13 @@ class VibrationSettings(RecipeSettings):
         "survey", description="Unlabelled windows take the label of a shot from the same survey, or recording, or none."
     )
     propagate: bool = Field(True, description="Guess the other unlabelled recordings' labels, if held-out shots gain.")
+    resonances: bool = Field(True, description="Measure novelty on the spectra's narrow details, which traffic spares.")
+    weather_shift: float = Field(
+        0.015,
+        ge=0,
+        le=0.2,
+        description="The relative change of all frequencies that is put down to weather, not novel.",
+    )
 
 
 def frame_length(training: Training, wanted: int | None = None) -> int:
@@ -62,7 +70,7 @@ def frame_length(training: Training, wanted: int | None = None) -> int:
 
 
 def learn_recipe(training: Training, settings: RecipeSettings) -> Judge:
-    plain = VibrationSettings(**settings.model_dump(), spectral_weight=0, tie="none", propagate=False)
+    plain = VibrationSettings(**settings.model_dump(), spectral_weight=0, tie="none", propagate=False, resonances=False)
     return learn_vibration(training, plain)
 
 
@@ -85,14 +93,35 @@ def learn_vibration(training: Training, settings: VibrationSettings) -> Judge:
             update={"spectral_gain": _spectral_gain(described, nuisance, features.n_cross, settings)}
         )
         gains = np.where(np.arange(nuisance.shape[1]) < features.n_cross, 1, features.spectral_gain)
-        described, unlabelled, nuisance = described.scaled(gains), unlabelled * gains, nuisance * gains
+        described, unlabelled, nuisance = (
+            described.mapped(lambda rows: rows * gains),
+            unlabelled * gains,
+            nuisance * gains,
+        )
     classifier = _learn_classifier(described, unlabelled, nuisance, settings) if training.n_classes > 1 else None
-    return Judge(features=features, classifier=classifier, familiarity=described.familiarity(settings.damping))
+    if not settings.resonances:
+        return Judge(features=features, classifier=classifier, familiarity=described.familiarity(settings.damping))
+    # The two parts count alike here, whatever share the shots gave them.
+    parts = features.parts(features.details(described.baseline))
+    detail_gains = np.concatenate([np.full(part[0].size, (part.var(axis=0).sum() + 1e-12) ** -0.5) for part in parts])
+    weather = features.details(_shift(features, training, settings.weather_shift))[0] * detail_gains
+    familiarity = described.mapped(lambda rows: features.details(rows) * detail_gains).familiarity(
+        settings.damping, weather
+    )
+    return Judge(features=features, classifier=classifier, familiarity=familiarity, detail_gains=detail_gains)
+
+
+def _shift(features: VibrationFeatures, training: Training, share: float) -> np.ndarray:
+    """The mean change of the features, shape (1, n_features), when every frequency falls by `share`."""
+    windows = training.baseline[evenly(len(training.baseline), N_SHIFTED_WINDOWS)]
+    n_samples = windows.shape[-1]
+    slower = np.fft.irfft(np.fft.rfft(windows), round(n_samples * (1 + share)))[..., :n_samples]
+    return (features(slower) - features(windows)).mean(axis=0, keepdims=True, dtype=float)
 
 
 def _spectral_gain(described: Described, nuisance: np.ndarray, n_cross: int, settings: VibrationSettings) -> float:
     """The factor that gives the spectral features their share of the baseline's variance."""
-    variances = (described.reference if len(described.reference) > 1 else described.shots).var(axis=0) + 1e-12
+    variances = described.baseline.var(axis=0) + 1e-12
     parity = variances[:n_cross].sum() / variances[n_cross:].sum()
     shares, belief = np.array(list(SPECTRAL_PRIOR)), np.log(list(SPECTRAL_PRIOR.values()))
     if (
