@@ -7,10 +7,8 @@ from spanwise.methods.ultrasonic.classical import Learner, learn_classical
 from spanwise.methods.ultrasonic.committee import learn_committee
 from spanwise.methods.ultrasonic.images import CwtVitSettings, ImageModel, ImageSettings, VitSettings, learn_network
 from spanwise.methods.ultrasonic.model import StagedModel, StagedSettings, UltrasonicSettings
+from spanwise.methods.ultrasonic.networks import DEIT, RESNET, Backbone
 from spanwise.methods.ultrasonic.peers import ElapsedModel, EnergyModel, PacketModel, PacketSettings
-
-DEIT = "deit_small_patch16_224.fb_in1k"
-RESNET = "resnet18.a1_in1k"
 
 
 def _packets(learner: Learner, words: str) -> Method:
@@ -18,7 +16,7 @@ def _packets(learner: Learner, words: str) -> Method:
     return Method(f"wpe-{learner}", summary, PacketModel, PacketSettings, partial(learn_classical, learner))
 
 
-def _network(name: str, summary: str, settings: type[ImageSettings], backbone: str) -> Method:
+def _network(name: str, summary: str, settings: type[ImageSettings], backbone: Backbone) -> Method:
     return Method(name, summary, ImageModel, settings, partial(learn_network, backbone), extra="deep")
 
 

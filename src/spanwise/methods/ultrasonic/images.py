@@ -12,7 +12,7 @@ from spanwise.features.wave_records import Wave
 from spanwise.methods.model import Data, as_records
 from spanwise.methods.ultrasonic.examples import Examples, Lesson
 from spanwise.methods.ultrasonic.model import StagedModel, StagedSettings
-from spanwise.methods.ultrasonic.networks import Network, aligned, fine_tuning
+from spanwise.methods.ultrasonic.networks import Architecture, Backbone, Network, WeightsFile, aligned, fine_tuning
 from spanwise.records import InputError, Records
 
 SIDE = 224
@@ -37,7 +37,9 @@ class ImageSettings(StagedSettings):
     focal_gamma: float = Field(1.5, ge=0, le=10, description="The focal loss's exponent.")
     label_smoothing: float = Field(0.05, ge=0, lt=1, description="The share of each target spread over all stages.")
     n_views: int = Field(8, ge=1, le=64, description="Versions of each image, itself included, that are cached.")
-    weights: str | None = Field(None, description="A file of pretrained weights. Default: fetch them by timm's name.")
+    weights: WeightsFile | None = Field(
+        None, description="A file of pretrained weights. Default: fetch them by timm's name."
+    )
 
 
 class VitSettings(ImageSettings):
@@ -117,7 +119,7 @@ class ImageModel(StagedModel):
 
 
 def learn_network(
-    backbone: str, lesson: Lesson, settings: ImageSettings, validation: Examples | None = None
+    backbone: Backbone, lesson: Lesson, settings: ImageSettings, validation: Examples | None = None
 ) -> Network:
     tuning = fine_tuning()
     levels_db = lesson.features[:, 2:].astype(np.float32)
@@ -140,4 +142,4 @@ def learn_network(
     trained = tuning.fine_tune(
         architecture, tuning.Images(*aligned(lesson.features, usual_db), lesson.stages), watched, schedule
     )
-    return Network(architecture=architecture, usual_db=usual_db, **trained)
+    return Network(architecture=Architecture(**architecture), usual_db=usual_db, **trained)

@@ -2,12 +2,18 @@
 
 from functools import cached_property
 from types import ModuleType
-from typing import Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 import numpy as np
+from pydantic import Field
 
 from spanwise.records.errors import import_extra
 from spanwise.records.stored import Array, Stored
+
+Backbone = Literal["deit_small_patch16_224.fb_in1k", "resnet18.a1_in1k"]
+DEIT, RESNET = get_args(Backbone)
+#: timm would read any other suffix as a pickle.
+WeightsFile = Annotated[str, Field(pattern=r"\.safetensors$")]
 
 
 def fine_tuning() -> ModuleType:
@@ -25,11 +31,18 @@ def aligned(features: np.ndarray, usual_db: tuple[float, float]) -> tuple[np.nda
     return features[:, 2:], (features[:, 2:] - centres) / spreads
 
 
+class Architecture(Stored):
+    backbone: Backbone
+    weights: WeightsFile | None
+    n_classes: int
+    frequency_module: bool
+
+
 class Network(Stored):
     """Only the weights that were trained. The frozen ones are fetched again, and checked against `frozen_digest`."""
 
     kind: Literal["network"] = "network"
-    architecture: dict[str, Any]
+    architecture: Architecture
     frozen_digest: str
     weights: dict[str, Array]
     usual_db: tuple[float, float]
@@ -43,8 +56,8 @@ class Network(Stored):
         return fine_tuning().infer(self._module, *aligned(features, self.usual_db))
 
     def describe(self) -> str:
-        return f"{self.architecture['backbone']}, fine-tuned for {len(self.history)} epochs"
+        return f"{self.architecture.backbone}, fine-tuned for {len(self.history)} epochs"
 
     @cached_property
     def _module(self) -> Any:
-        return fine_tuning().restore(self.architecture, self.weights, self.frozen_digest)
+        return fine_tuning().restore(self.architecture.model_dump(), self.weights, self.frozen_digest)
