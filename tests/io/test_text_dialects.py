@@ -390,3 +390,44 @@ def test_select_picks_a_table_or_channels(opened):
 def test_what_cannot_be_trusted_is_refused_by_its_cause(opened, text, message):
     with pytest.raises(InputError, match=message):
         opened(text)
+
+
+@pytest.mark.parametrize("template", ["{t},north,{a}\n{t},south,{b}", "{t},1,{a}\n{t},2,{b}"])
+def test_rows_that_take_turns_among_sensors_are_refused(opened, template):
+    with pytest.raises(InputError, match="take turns"):
+        opened("time,sensor,value\n" + rows(template))
+
+
+def test_units_in_the_cells_are_refused(opened):
+    with pytest.raises(InputError, match="Move the unit"):
+        opened("time,a,b\n" + rows("{t},{a} mV,{b}"))
+
+
+def test_a_rising_or_flat_signal_is_no_clock(opened):
+    recording = opened("time,x,T,Second gauge\n" + rows("{t},{i}.5,{ms}.5,0"))
+    assert [channel.name for channel in recording.channels] == ["x", "T", "Second gauge"]
+
+
+def test_one_channel_wrapped_over_rows(opened):
+    lines = ["".join(f"{value:15.7E}" for value in X[0, first : min(first + 5, 298)]) for first in range(0, 298, 5)]
+    recording = opened("ACCELERATION TIME SERIES\nNPTS=  298, DT=   .0100 SEC\n" + "\n".join(lines) + "\n")
+    assert recording.sample_rate_hz == 100
+    np.testing.assert_allclose(recording.read(0, 400), X[:1, :298])
+
+
+def test_one_column_keeps_its_name_and_unit(opened):
+    channel = opened("XInc:,1.0E-02\nDeck at midspan (g)\n" + rows("{a}"), sample_rate_hz=100).channels[0]
+    assert (channel.name, channel.unit) == ("Deck at midspan", "g")
+
+
+def test_stamps_that_lost_their_seconds_need_a_rate(opened):
+    text = "time,a,b\n" + rows("{d:%d.%m.%Y %H:%M},{a},{b}")
+    with pytest.raises(InputError, match="stamps repeat"):
+        evenly_sampled(opened(text), "file")
+    assert opened(text, sample_rate_hz=100).sample_rate_hz == 100
+
+
+def test_a_spreadsheets_day_numbers_are_not_taken_for_seconds(opened):
+    text = "timestamp,a\n" + "".join(f"{45365.5 + row / 144:.7f},{a}\n" for row, a in enumerate(X[0]))
+    assert opened(text).sample_rate_hz is None
+    assert opened(text, time_unit="d").start_time == datetime(2024, 3, 14, 12)

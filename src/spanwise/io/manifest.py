@@ -23,7 +23,7 @@ _ALIASES = {
     **dict.fromkeys(("sampleratehz", "samplerate", "rate_hz"), "sample_rate_hz"),
     **dict.fromkeys(("start", "starts"), "start_s"),
     **dict.fromkeys(("stop", "stops", "end", "end_s"), "stop_s"),
-    **{"labels": "label", "unit": "units", "timestamp": "time", "datetime": "time"},
+    **{"labels": "label", "timestamp": "time", "datetime": "time"},
 }
 
 

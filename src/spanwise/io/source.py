@@ -110,10 +110,12 @@ def _with_rate(recording: Recording, rate_hz: float | None) -> Recording:
     if rate_hz is None or isinstance(recording, Spectrum):
         return recording
     stated_hz, times_s = recording.sample_rate_hz, recording.times_s
-    if times_s is not None and (stated_hz := rate_behind_rounding(times_s)):
-        times_s = None
-    elif times_s is not None and (step_s := usual_step_s(times_s)):
-        stated_hz = 1 / step_s
+    if times_s is not None:
+        stated_hz = rate_behind_rounding(times_s)
+        if stated_hz or _is_one_tick(times_s, rate_hz):
+            times_s = None
+        elif step_s := usual_step_s(times_s):
+            stated_hz = 1 / step_s
     if stated_hz and abs(rate_hz / stated_hz - 1) > (_ROUNDED_RATE if times_s is None else _JITTERED_RATE):
         raise FileProblem(
             f"the file says {stated_hz:g} Hz, but sample_rate_hz is {rate_hz:g}. Leave sample_rate_hz out, "
@@ -123,10 +125,17 @@ def _with_rate(recording: Recording, rate_hz: float | None) -> Recording:
     return recording if times_s is not None else replace(recording, sample_rate_hz=rate_hz, times_s=None)
 
 
+def _is_one_tick(times_s: np.ndarray, rate_hz: float) -> bool:
+    """Whether stamps move on too seldom to give a rate, and agree with the given one as far as they go."""
+    steps_s = np.diff(times_s)
+    return bool(np.count_nonzero(steps_s) < 3 and abs(len(steps_s) / rate_hz - times_s[-1]) <= steps_s.max())
+
+
 @lru_cache(maxsize=8)
 def _described(channels: tuple[Channel, ...], names: str | None, units: str | None) -> tuple[Channel, ...]:
     """The channels, with the names and units that the user gave."""
-    if given := items(names):
+    # A column of that name may only count the channels.
+    if (given := items(names)) and given != [str(len(channels))]:
         if len(set(given)) != len(given) or len(given) != len(channels):
             raise FileProblem(
                 f"it has {len(channels)} channels, but the names given are {listed(given)}. "

@@ -23,30 +23,33 @@ def usual_step_s(times_s: np.ndarray) -> float:
 
 def rate_behind_rounding(times_s: np.ndarray) -> float | None:
     """The rate, if the stamps are uneven only because they were written with too few digits."""
-    n_samples = len(times_s)
-    if n_samples < 8:
+    n_samples, steps = len(times_s), np.diff(times_s[:_BLOCK])
+    is_coarse = np.count_nonzero(steps) < len(steps) / 2
+    # Where stamps repeat, only the samples at which they move on say anything of the rate.
+    places = np.flatnonzero(steps) + 1 if is_coarse else np.arange(0, n_samples, n_samples // _BLOCK * 2 + 1)
+    if len(places) < (3 if is_coarse else 8):
         return None
-    places = np.unique(np.linspace(0, n_samples - 1, min(n_samples, 200_003)).astype(int))
-    step_s, first_s = np.polyfit(places, times_s[places], 1)
+    step_s = np.polyfit(places, times_s[places], 1)[0]
     if not step_s > 0:
         return None
-    # Stamps with a fixed count of significant digits are coarsest at one of their ends.
-    end = max(len(places) // 8, 8)
-    tick_s = max(_tick_s(times_s[part]) for part in (places, places[:end], places[-end:]))
-    steps = np.diff(times_s[:_BLOCK])
+    tick_s = _tick_s(times_s[places])
+    if is_coarse:
+        # Stamps with a fixed count of significant digits are coarsest at one of their ends.
+        tick_s = max(tick_s, _tick_s(times_s[places[:3]]), _tick_s(times_s[places[-3:]]))
     # Where the step is about one tick, a rare long step is a lost sample and not rounding.
     if 0.98 < step_s / tick_s < 1.02 and steps.max() > 1.5 * tick_s:
         return None
-    # Stamps that passed through float32 are coarser the later they are.
-    slack_s = min(float(np.spacing(np.float32(times_s[-1]))), 0.4 * step_s)
-    # The fit to a few coarse ticks is itself off by part of a tick.
-    limit_s = tick_s * (0.51 + min(0.3, 2 * tick_s / max(times_s[-1], tick_s))) + slack_s
+    errors_s = []
     for start in range(0, n_samples, _BLOCK):
         block = times_s[start : start + _BLOCK]
-        if np.abs(block - first_s - step_s * np.arange(start, start + len(block))).max() > limit_s:
-            return None
-    uncertainty = min(EVEN_WITHIN, tick_s / times_s[-1] * min(1.0, 2 * tick_s / times_s[-1] + 0.2))
-    return tidy(1 / step_s, max(uncertainty, 1e-9))
+        block = block - step_s * np.arange(start, start + len(block))
+        errors_s += [block.min(), block.max()]
+    # Stamps that passed through float32 are coarser the later they are.
+    slack_s = min(float(np.spacing(np.float32(times_s[-1]))), 0.4 * step_s)
+    if np.ptp(errors_s) > 1.25 * tick_s + slack_s:
+        return None
+    doubt_s = step_s if is_coarse else 0.2 * tick_s
+    return tidy(1 / step_s, min(EVEN_WITHIN, max(doubt_s / times_s[places[-1]], 1e-9)))
 
 
 def tidy(value: float, within: float) -> float:

@@ -1,5 +1,6 @@
 """A reader per format. Each is a module with ``read(request) -> Recording``, imported when first needed."""
 
+import re
 from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path, PurePath
@@ -40,7 +41,7 @@ FORMATS = (
     Format("Z24 .aaa", "aaa", (".aaa",)),
 )
 _BY_SUFFIX = {suffix: each for each in FORMATS for suffix in each.suffixes}
-_MINISEED = _BY_SUFFIX[".mseed"]
+_UFF_OPENING = re.compile(rb" {4}-1 *\r?\n +(58b|(58|151|164|2411)\s+[^\s\d-])")
 
 
 def format_by_name(path: PurePath) -> Format | None:
@@ -52,16 +53,18 @@ def format_by_name(path: PurePath) -> Format | None:
 def format_of(path: Path) -> Format:
     """A file's format. Its first bytes count for more than its name: ``.dat`` can be anything."""
     with path.open("rb") as file:
-        head = file.read(32)
+        head = file.read(256)
     if not head:
         raise FileProblem("the file is empty. Copy or export it again.")
     for each in FORMATS:
         if head.startswith(each.signatures):
             return each
+    if _UFF_OPENING.match(head):
+        return _BY_SUFFIX[".uff"]
     by_name = format_by_name(path)
     # Seismic archives name their files by day, with no suffix.
     if not by_name and (head.startswith(b"MS\x03") or (head[:6].isdigit() and head[6:7] in b"DRQM")):
-        return _MINISEED
+        return _BY_SUFFIX[".mseed"]
     return by_name or TEXT
 
 

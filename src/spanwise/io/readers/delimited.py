@@ -13,14 +13,14 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
-from spanwise.io.cells import encoding_of
+from spanwise.io.cells import encoding_of, number
 from spanwise.io.problems import FileProblem, cut_off
 from spanwise.io.readers.raw import Scratch
 from spanwise.io.readers.request import Request
 from spanwise.io.tables.assemble import recording_from
 from spanwise.io.tables.dialect import SPACES, Dialect, sniff
 from spanwise.io.tables.filling import Filling
-from spanwise.io.tables.layout import Row
+from spanwise.io.tables.rows import Row
 from spanwise.io.tables.scan import chosen_table, scan
 from spanwise.records import Recording
 
@@ -28,8 +28,8 @@ _HEAD_BYTES = 64 << 10
 _LONGEST_LINE_BYTES = 16 << 20
 _PEEK_BYTES = 32 << 20
 _SMALLEST_CHUNK, _LARGEST_CHUNK = 16 << 10, 8 << 20
-# Arrow's cost per column outweighs its speed in a table this wide.
-_WIDEST = 4096
+# More numbers to a row than this, in so few rows, are samples: the table was saved on its side.
+_SIDEWAYS_COLUMNS, _SIDEWAYS_ROWS = 256, 64
 _NULLS = ["", "NA", "N/A", "n/a", "#N/A", "null", "NULL", "None"]
 
 
@@ -38,10 +38,12 @@ def read(request: Request) -> Recording:
         head = (file.read(_HEAD_BYTES) + file.readline(_LONGEST_LINE_BYTES)).decode(encoding, "replace")
         if "\0" in head.rstrip("\0"):
             raise FileProblem("it is binary, and of no format that Spanwise reads. Export it as CSV or TDMS.")
-        cursor = _TextCursor(file, encoding, sniff(head.splitlines(), request.notes))
+        lines = head.splitlines()
+        dialect = sniff(lines, request.notes)
+        cursor = _upright(request, file, encoding, dialect, "".join(lines[:1]))
         tables = scan(cursor, request.options.date_order)
         if tables:
-            _check_ending(file, cursor.dialect)
+            _check_ending(file, dialect)
     return recording_from(request, chosen_table(request, tables))
 
 
@@ -63,6 +65,24 @@ def _plain_lines(path: Path) -> Iterator[tuple[IO[bytes], str]]:
     with scratch.opened() as copy:
         copy.seek(0)
         yield copy, "utf_8"
+
+
+def _upright(request: Request, file: IO[bytes], encoding: str, dialect: Dialect, first_line: str) -> "_TextCursor":
+    """A cursor over the file, or over its transpose where a few long rows are its channels."""
+    cursor = _TextCursor(file, encoding, dialect)
+    cells = next(dialect.rows([first_line]), [])
+    is_long = len(cells) > _SIDEWAYS_COLUMNS and all(number(cell, dialect.decimal) is not None for cell in cells[1:9])
+    rows = [row for row in cursor.peek(_SIDEWAYS_ROWS + 1) if row] if is_long else []
+    if not 0 < len(rows) <= _SIDEWAYS_ROWS:
+        return cursor
+    if file.read(1) or len(set(map(len, rows))) > 1:
+        raise FileProblem(
+            f"its rows are channels, but they differ in length or take over {_PEEK_BYTES >> 20} MB. "
+            "Save one sample to a row, or use .npy."
+        )
+    request.notes.append("Each row was read as a channel, since the rows are few and long.")
+    text = "".join("\t".join(sample) + "\n" for sample in zip(*rows, strict=True))
+    return _TextCursor(io.BytesIO(text.encode()), "utf_8", Dialect("\t", dialect.decimal))
 
 
 def _check_ending(file: IO[bytes], dialect: Dialect) -> None:
@@ -133,7 +153,7 @@ class _TextCursor:
 
     def pour(self, filling: Filling) -> bool:
         began = self._offset
-        while filling.layout.width <= _WIDEST:
+        while True:
             self._file.seek(self._offset)
             chunk = self._file.read(self._chunk_bytes)
             end = chunk.rfind(b"\n") + 1

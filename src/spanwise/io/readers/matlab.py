@@ -25,6 +25,8 @@ def read(request: Request) -> Recording:
     contents, wanted = Contents(), None
     if request.path.stat().st_size > MEMORY_BYTES:
         wanted = add_large_matrices(request.path, header, contents)
+        # Unpacked copies on disk count against the cache, or a batch would fill the temporary folder.
+        request.held_bytes += MEMORY_BYTES
     with request.path.open("rb") as file:
         for name, values in variables_in(file, wanted).items():
             request.held_bytes += _add(contents, name, values)

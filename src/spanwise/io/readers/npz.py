@@ -45,6 +45,8 @@ def _unpacked(request: Request, archive: zipfile.ZipFile, member: zipfile.ZipInf
             file.seek(member.header_offset + _LOCAL_HEADER_BYTES - 4)
             name_and_extra = sum(struct.unpack("<HH", file.read(4)))
         return opener_of(request.path), member.header_offset + _LOCAL_HEADER_BYTES + name_and_extra
+    # The copy on disk counts against the cache, or a batch would fill the temporary folder.
+    request.held_bytes += MEMORY_BYTES
     scratch = Scratch()
     with archive.open(member) as packed:
         while block := packed.read(_BLOCK_BYTES):

@@ -15,7 +15,7 @@ from spanwise.io.cells import decimal_mark
 from spanwise.io.readers.request import Request
 from spanwise.io.tables.assemble import recording_from
 from spanwise.io.tables.filling import Filling
-from spanwise.io.tables.layout import Row
+from spanwise.io.tables.rows import Row
 from spanwise.io.tables.scan import chosen_table, scan
 from spanwise.records import Recording
 

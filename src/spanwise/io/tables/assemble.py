@@ -36,8 +36,10 @@ def recording_from(request: Request, table: Table, is_spectrum: bool = False) ->
     signals = [n for n in numbers if columns[n].name in asked and roles[n] is not Role.TIME]
     if not signals:
         signals = having(Role.SIGNAL)
-        if left_out := [columns[n].name or letters(columns[n].place) for n in having(Role.COUNTER) + having(Role.FLAG)]:
-            request.notes.append(f"Counters and flags were left out: {listed(left_out)}.")
+        others = having(Role.COUNTER) + having(Role.FLAG)
+        others += [n for n in having(Role.TIME)[1:] if not columns[n].stamp and not names.is_time(columns[n].name)]
+        if left_out := [columns[n].name or letters(columns[n].place) for n in sorted(others)]:
+            request.notes.append(f"Counters, flags and further clocks were left out: {listed(left_out)}.")
     if not signals:
         raise FileProblem("it holds time stamps or counters, but no signal. Check the export.")
     table = _at_one_rate(table, signals)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from spanwise.io.cells import decimal_mark, number
 from spanwise.io.problems import FileProblem
-from spanwise.io.tables.layout import TEXT, Row, kind_of
+from spanwise.io.tables.rows import TEXT, Row, kind_of
 
 #: Stands for any run of spaces and tabs.
 SPACES = " "

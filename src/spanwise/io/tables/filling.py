@@ -12,7 +12,8 @@ from spanwise.io.cells import is_missing, number
 from spanwise.io.dates import stamp_kind
 from spanwise.io.problems import FileProblem, listed
 from spanwise.io.readers.request import Request
-from spanwise.io.tables.layout import TEXT, Layout, Row, cell_at, kind_of
+from spanwise.io.tables.layout import Layout
+from spanwise.io.tables.rows import TEXT, Row, cell_at, kind_of
 from spanwise.io.tables.spool import Spool
 from spanwise.io.tables.table import Table
 

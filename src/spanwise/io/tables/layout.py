@@ -7,17 +7,13 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from spanwise.io.cells import is_missing, number
-from spanwise.io.dates import stamp_kind
 from spanwise.io.problems import FileProblem
 from spanwise.io.tables import names
+from spanwise.io.tables.headings import NAMES_LABEL, UNITS_LABEL, names_and_units
 from spanwise.io.tables.preamble import stated_step_s
+from spanwise.io.tables.rows import EMPTY, NUMBER, TEXT, Row, cell_at, kind_of, rises
 from spanwise.io.tables.table import Column
-
-Row = list[str]
-
-NUMBER, TEXT, EMPTY = "number", "text", ""
-_UNITS_LABEL = re.compile(r"(?i)\W*(y_unit_label|(vertical |y ?|channel |eng\w* )?units?|einheit(en)?)\W*")
-_NAMES_LABEL = re.compile(r"(?i)\W*(source|(channel|signal)[ _]?(name)?s?|names?|kanal(name)?)\W*")
+from spanwise.io.tables.traps import check_commas, check_one_sensor_to_a_column, is_amount
 
 
 @dataclass(frozen=True)
@@ -43,19 +39,6 @@ class Layout:
     clock: int | None
     names_row: Row | None
     is_labelled: bool
-
-
-def kind_of(cell: str, decimal: str) -> str:
-    """``number``, ``text``, the kind of a stamp, or nothing."""
-    if not cell:
-        return EMPTY
-    if number(cell, decimal) is not None:
-        return NUMBER
-    return EMPTY if is_missing(cell) else stamp_kind(cell) or TEXT
-
-
-def cell_at(row: Row, place: int) -> str:
-    return row[place] if place < len(row) else ""
 
 
 def find_layout(rows: list[Row], decimal: str, loosely_cut: bool = False) -> Layout | None:
@@ -92,18 +75,17 @@ def find_layout(rows: list[Row], decimal: str, loosely_cut: bool = False) -> Lay
         first, body = body[1], body[1:]
 
     width = Counter(len(rows[row]) for row in body).most_common(1)[0][0]
-    clock = next(
-        (p for p, numeric in usual[:3] if not numeric or _rises([rows[row] for row in body], p, decimal)), None
-    )
-    header = [
-        (_uncommented(rows[row]), kinds[row])
-        for row in range(first)
-        if any(rows[row]) and not (loosely_cut and len(rows[row]) != width)
-    ]
+    clock = next((p for p, numeric in usual[:3] if not numeric or rises([rows[row] for row in body], p, decimal)), None)
+    header = [(_uncommented(rows[row]), kinds[row]) for row in range(first) if any(rows[row])]
+    if loosely_cut and width == 1:
+        header = [([" ".join(row)], [TEXT] if len(row) > 1 else kind) for row, kind in header]
+    elif loosely_cut:
+        header = [(row, kind) for row, kind in header if len(row) == width]
     if header and all(kind == TEXT for kind in header[-1][1]) and any(map(names.says_time, header[-1][0])):
-        _check_commas(header[-1][0], [rows[row] for row in body], width)
-    names_row, units_row = _names_and_units(header, core, clock)
+        check_commas(header[-1][0], [rows[row] for row in body], width)
+    names_row, units_row = names_and_units(header, core, clock)
     layout = Layout(first, max(width, core[-1] + 1), (), core, margin, clock, names_row, is_labelled)
+    check_one_sensor_to_a_column([rows[row] for row in body], names_row or [], clock, is_labelled)
     columns = _columns(layout, units_row, [kinds[row] for row in body], [rows[row] for row in body])
     return replace(layout, columns=_with_steps(columns, [row for row, _ in header]))
 
@@ -147,119 +129,36 @@ def _numbers_are_names(row: Row, body: list[Row], core: tuple[int, ...], decimal
     counts_up = all(int(row[one]) < int(row[other]) for one, other in pairwise(filled))
     cells = [cell_at(below, place) for below in body for place in filled]
     fractions = sum(decimal in cell for cell in cells) > 0.95 * len(cells)
-    return counts_up and fractions and not _rises([row, *body], filled[0], decimal, strictly=True)
-
-
-def _rises(body: list[Row], place: int, decimal: str, strictly: bool = False) -> bool:
-    values = [value for row in body if (value := number(cell_at(row, place), decimal)) is not None]
-    return len(values) > 1 and all(one < other or (one == other and not strictly) for one, other in pairwise(values))
+    return counts_up and fractions and not rises([row, *body], filled[0], decimal, strictly=True)
 
 
 def _uncommented(row: Row) -> Row:
     return [re.sub(r"^(#+|%+|//)\s*(?=\w)", "", row[0]), *row[1:]]
 
 
-def _names_and_units(
-    header: list[tuple[Row, list[str]]], core: tuple[int, ...], clock: int | None
-) -> tuple[Row | None, Row | None]:
-    def cells(row: Row) -> list[str]:
-        return [row[place] for place in core if cell_at(row, place)]
-
-    def is_units(row: Row) -> bool:
-        known = [names.is_unit(cell) or cell[0] + cell[-1] in ("[]", "()") for cell in cells(row)]
-        return bool(known) and sum(known) >= 0.6 * len(known)
-
-    def could_name(row: Row, kinds: list[str]) -> bool:
-        filled = cells(row)
-        is_settings = row[0].endswith((":", "=")) or row[0] == "TOA5" or _UNITS_LABEL.fullmatch(row[0])
-        has_stamps = any(cell_at(kinds, place) not in (NUMBER, TEXT, EMPTY) for place in core)
-        covers = 2 * len(filled) > len(core) or (len(core) == 2 and not row[0] and bool(filled))
-        return (
-            covers
-            and not is_settings
-            and not has_stamps
-            and any(cell_at(kinds, p) == TEXT for p in range(core[-1] + 1))
-        )
-
-    rows = [row for row, _ in header]
-    able = [line for line, (row, kinds) in enumerate(header) if could_name(row, kinds)]
-    labelled_units = next((row for row in reversed(rows) if _UNITS_LABEL.fullmatch(row[0])), None)
-
-    def units_below(line: int) -> Row | None:
-        if line + 1 == len(rows):
-            return None
-        below = rows[line + 1]
-        time_unit = "" if clock is None else cell_at(below, clock)
-        return below if (is_units(below) or names.is_unit(time_unit)) and not _names_time(below, clock) else None
-
-    def with_units(line: int) -> tuple[Row, Row | None]:
-        return rows[line], units_below(line) or labelled_units
-
-    # The surest sign of names is a word for time over the clock; the next is a row of units below.
-    for line in reversed(able):
-        is_units_of_above = line - 1 in able and is_units(rows[line]) and not _names_time(rows[line], clock)
-        heading = "" if clock is None else cell_at(rows[line], clock)
-        is_setting = (
-            line + 1 < len(rows) and any(number(cell) is not None for cell in cells(rows[line])[1:2]) and len(core) < 3
-        )
-        if (
-            (names.says_time(heading) or names.may_be_time(heading))
-            and not is_units_of_above
-            and not (is_setting and not units_below(line))
-        ):
-            return with_units(line)
-    for line in reversed(able):
-        if units_below(line) and (line + 4 > len(rows) or len(core) > 2):
-            return with_units(line)
-    for line in reversed(able):
-        if _NAMES_LABEL.fullmatch(rows[line][0]) and core[0] == clock:
-            return with_units(line)
-    if able and able[-1] >= len(rows) - 2 and _could_end_header(cells(rows[able[-1]]), able[-1] == len(rows) - 1):
-        return rows[able[-1]], labelled_units
-    return None, labelled_units
-
-
-def _names_time(row: Row, clock: int | None) -> bool:
-    heading = "" if clock is None else cell_at(row, clock)
-    return (names.says_time(heading) or names.may_be_time(heading)) and not names.is_unit(heading)
-
-
-def _could_end_header(filled: list[str], is_last: bool) -> bool:
-    """The last lines of a preamble are not names if they state something."""
-    states = stated_step_s("\t".join(filled)) or (
-        len(filled) == 2 and number(filled[1]) is not None and not filled[1].isdigit()
-    )
-    return not states and (is_last or len(filled) > 2)
-
-
 def _columns(layout: Layout, units_row: Row | None, kinds: list[list[str]], body: list[Row]) -> list[Column]:
-    core, headings, units = layout.core, layout.names_row or [], units_row or []
+    core, headings, units = set(layout.core), layout.names_row or [], units_row or []
     headings = _aligned(headings, body, layout)
-    has_side_notes = any(TEXT in row[: core[0]] for row in kinds)
+    has_side_notes = any(TEXT in row[: layout.core[0]] for row in kinds)
     columns = []
     for place in range(max(layout.width, len(headings))):
         seen = Counter(cell_at(row, place) for row in kinds)
         heading, unit = cell_at(headings, place), cell_at(units, place)
         n_values = len(kinds) - seen[TEXT] - seen[EMPTY]
-        if seen[TEXT] > len(kinds) / 2 and heading and _is_amount(cell := cell_at(body[-1], place)):
+        if seen[TEXT] > len(kinds) / 2 and heading and is_amount(cell := cell_at(body[-1], place)):
             raise FileProblem(f"its column {heading!r} holds cells such as {cell!r}. Move the unit to the header.")
         if place not in core and (n_values <= len(kinds) / 2 or seen[TEXT] > n_values):
             is_sensor = heading and not names.is_remark(heading) and number(unit) is None and place < layout.width
-            if not is_sensor or seen[TEXT] > n_values or (place < core[0] and has_side_notes):
+            if not is_sensor or seen[TEXT] > n_values or (place < layout.core[0] and has_side_notes):
                 continue
         stamp = next((kind for kind in ("both", "clock", "date") if seen[kind] > seen[NUMBER]), None)
         name, unit_in_name = names.name_and_unit(heading)
-        if unit and not _UNITS_LABEL.fullmatch(unit) and not (unit_in_name and is_missing(names.bare_unit(unit) or "")):
+        if unit and not UNITS_LABEL.fullmatch(unit) and not (unit_in_name and is_missing(names.bare_unit(unit) or "")):
             name, unit_in_name = heading, names.bare_unit(re.sub(r"(?i)^ch\w+:", "", unit))
-        if _NAMES_LABEL.fullmatch(name) and place == layout.clock:
+        if NAMES_LABEL.fullmatch(name) and place == layout.clock:
             name = ""
         columns.append(Column(name, unit_in_name, stamp, place=place))
     return columns if headings else _named_from_side(columns, body)
-
-
-def _is_amount(cell: str) -> bool:
-    parts = re.fullmatch(r"[+-]?\d+[.,]\d+(?:[eE][+-]?\d+)? ?(\D\S*)", cell)
-    return parts is not None and names.is_unit(parts[1])
 
 
 def _aligned(headings: Row, body: list[Row], layout: Layout) -> Row:
@@ -268,19 +167,9 @@ def _aligned(headings: Row, body: list[Row], layout: Layout) -> Row:
         return headings
     if n_names == layout.core[-1] and [row[0] for row in body[:3]] in (["1", "2", "3"], ["0", "1", "2"]):
         # R names every column but that of the row numbers.
-        is_named = names.is_counter(headings[0]) or (names.says_time(headings[0]) and not _rises(body, 1, "."))
+        is_named = names.is_counter(headings[0]) or (names.says_time(headings[0]) and not rises(body, 1, "."))
         return headings if is_named else ["", *headings]
     return headings
-
-
-def _check_commas(above: Row, body: list[Row], width: int) -> None:
-    """Refuse a file whose commas part both cells and decimals."""
-    has_half_the_cells = width > 2 and len(above) < width <= 2 * len(above) and all(above)
-    if has_half_the_cells and all(re.fullmatch(r"-?\d*([eE][+-]?\d+)?", cell) for row in body for cell in row):
-        raise FileProblem(
-            f"its rows have {width} cells under {len(above)} names, as when commas part both cells and decimals. "
-            "Export it with semicolons or decimal points."
-        )
 
 
 def _named_from_side(columns: list[Column], body: list[Row]) -> list[Column]:

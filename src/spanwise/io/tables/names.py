@@ -18,7 +18,7 @@ _COUNTER = re.compile(
 )
 _FLAG = re.compile(
     r"(\w+_)?(flags?|status|markers?|events?|labels?|class|target|overload|ovl|valid|alarm\d*)"
-    r"|year|month|day|(total_)?cycles?|cycle_count|segments?|step"
+    r"|year|month|day|hour|minute|(total_)?cycles?|cycle_count|segments?|step"
 )
 _REMARK = re.compile(r"comments?|notes?|remarks?|kommentar|bemerkung(en)?|start|increment|x_value")
 _OTHER_UNITS = re.compile(

@@ -11,7 +11,7 @@ from spanwise.records.units import conversion_factor
 _RATE_KEY = r"(?:sampl(?:e|ing)|scan|data|acquisition)[ _]?(?:rate|freq(?:uency)?)|abtast(?:rate|frequenz)|messrate|fs"
 _STEP_KEY = (
     r"(?:sampl(?:e|ing)|time|scan)[ _]?(?:interval|period|step|increment)|(?:x[ _]?)?incr(?:ement)?"
-    r"|delta[ _]?[xt]|dt|tinc|abtastintervall"
+    r"|delta[ _]?[xt]|dt|[tx]inc|abtastintervall"
 )
 _STATED = re.compile(
     rf"(?i)(?<![a-z])(?:(?P<rate>{_RATE_KEY})|{_STEP_KEY})(?:_(?P<suffix>[a-z]+))?"
@@ -44,7 +44,7 @@ def stated_step_s(line: str) -> float | None:
 def stated_length(lines: Sequence[str]) -> int:
     """How many samples the lines announce; zero if they do not say."""
     found = re.search(
-        r"(?im)^(?:record length|maxlines|points|number of (?:samples|points))[\s:=]+(\d{1,12})\s",
+        r"(?im)^(?:record length|maxlines|n?points|npts|number of (?:samples|points))[\s:=]+(\d{1,12})[\s,]",
         "\n".join(lines) + "\n",
     )
     return int(found[1]) if found else 0

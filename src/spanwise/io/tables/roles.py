@@ -23,18 +23,23 @@ class Role(Enum):
 def roles_of(table: Table, head: np.ndarray) -> list[Role]:
     """Each column's role. `head` holds the first rows, shape (n_columns, n_rows)."""
     roles: list[Role] = []
+    clock_names: set[str] = set()
+    has_signal = False
     for number, (column, values) in enumerate(zip(table.columns, head, strict=True)):
         follows_gap = number > 0 and column.place > table.columns[number - 1].place + 1
-        leading = follows_gap or Role.SIGNAL not in roles
-        has_time = Role.TIME in roles and not follows_gap
+        leading = follows_gap or not has_signal
+        clock_names = set() if follows_gap else clock_names
         is_plain = table.all_signals and not names.says_time(column.name)
-        roles.append(Role.SIGNAL if is_plain else _role(column, values[np.isfinite(values)], leading, has_time))
+        roles.append(Role.SIGNAL if is_plain else _role(column, values[np.isfinite(values)], leading, clock_names))
+        clock_names |= {column.name} if roles[-1] is Role.TIME else set()
+        has_signal |= roles[-1] is Role.SIGNAL
     if len(roles) == 1 and not table.columns[0].stamp and not names.is_time(table.columns[0].name):
         return [Role.SIGNAL]
     return roles
 
 
-def _role(column: Column, values: np.ndarray, leading: bool, has_time: bool) -> Role:
+def _role(column: Column, values: np.ndarray, leading: bool, clock_names: set[str]) -> Role:
+    has_time = bool(clock_names)
     if column.stamp:
         return Role.TIME
     name = column.name
@@ -50,7 +55,7 @@ def _role(column: Column, values: np.ndarray, leading: bool, has_time: bool) -> 
     rises = never_falls and np.count_nonzero(steps > 0) > 0.9 * len(steps)
     whole = bool((values == np.round(values)).all())
 
-    if never_falls and (in_time_units or (not unit and names.says_time(name))):
+    if never_falls and (in_time_units or (not unit and names.says_time(name) and steps.any())):
         return Role.TIME
     if leading and not has_time and rises and names.is_frequency(name, unit):
         return Role.FREQUENCY
@@ -63,8 +68,9 @@ def _role(column: Column, values: np.ndarray, leading: bool, has_time: bool) -> 
         return Role.COUNTER
     if whole and name and names.is_counter(name) and never_falls:
         return Role.COUNTER
-    if names.may_be_time(name) and (rises or (leading and never_falls and steps.any() and name != "T")):
-        return Role.TIME if not has_time or rises else Role.SIGNAL
+    is_first_clock = not has_time and (rises or (leading and never_falls and steps.any() and name != "T"))
+    if names.may_be_time(name) and (is_first_clock or (rises and name in clock_names)):
+        return Role.TIME
     if leading and not has_time and not name and len(values) > 3 and _is_ramp(values, steps):
         return Role.TIME
     if whole and len(values) >= _CONVINCING and (by_ones or (leading and steps[0] > 0 and not np.ptp(steps))):

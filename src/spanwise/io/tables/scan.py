@@ -5,23 +5,21 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Protocol
 
-import numpy as np
-
 from spanwise.io.cells import number, snake_case
 from spanwise.io.problems import FileProblem
 from spanwise.io.readers.request import Request
 from spanwise.io.tables.filling import Filling
-from spanwise.io.tables.layout import Layout, Row, cell_at, find_layout
+from spanwise.io.tables.layout import Layout, find_layout
 from spanwise.io.tables.names import says_time
 from spanwise.io.tables.preamble import stated_length, stated_start, stated_step_s
+from spanwise.io.tables.rows import Row, cell_at
 from spanwise.io.tables.table import Column, Table
 
 _WINDOW_ROWS = 100
 _LONGEST_PREAMBLE_ROWS = 6400
 _MOST_TABLES = 500
 _MOST_SETTINGS = 15
-# More nameless columns than this, in so few rows, are samples: the table was saved on its side.
-_SIDEWAYS_COLUMNS, _SIDEWAYS_ROWS = 256, 64
+_MOST_COLUMNS = 8192
 
 
 class Cursor(Protocol):
@@ -74,6 +72,8 @@ def _next_table(
                 filling.resume()
             cursor.skip(first_row)
             return filling
+        if max(map(len, rows)) > _MOST_COLUMNS:
+            raise FileProblem(f"it has over {_MOST_COLUMNS:,} columns. Save one sample to a row, or use .npy.")
         layout = find_layout(rows, cursor.decimal, cursor.loosely_cut)
         is_sure = layout and not layout.is_labelled and layout.first_row < len(rows) - 16
         if is_sure or len(rows) < n_rows or n_rows >= _LONGEST_PREAMBLE_ROWS:
@@ -155,24 +155,21 @@ def _step_s(preamble: list[str]) -> float | None:
 def finished(request: Request, filling: Filling, first_preamble: list[str]) -> Table:
     """A gathered table, with what the lines above it, or at the top of the file, state."""
     table = filling.table(request)
-    if len(table.columns) > _SIDEWAYS_COLUMNS and table.n_rows <= _SIDEWAYS_ROWS and not filling.layout.names_row:
-        request.notes.append("Each row was read as a channel, since the rows are few and long.")
-        table = _transposed(table)
     preamble = filling.preamble if filling.preamble is first_preamble else first_preamble + filling.preamble
     is_spectrum = any(re.match(r"(?i)(x_dimension\t+frequency|horizontal units?\t+hz)", line) for line in preamble)
-    if (n_stated := stated_length(preamble)) > table.n_rows + 1:
+    n_stated, width = stated_length(preamble), len(table.columns)
+    if width > 2 and not filling.layout.names_row and 0 <= table.n_rows * width - n_stated < width:
+        request.notes.append(f"Its header counts {n_stated:,} samples, so it was read as one channel, row by row.")
+        table = _unwrapped(table, n_stated)
+    elif n_stated > table.n_rows + 1:
         request.notes.append(f"Its header says {n_stated:,} samples, but it holds {table.n_rows:,}. It may be cut off.")
     start_time = stated_start(preamble, request.options.date_order)
     return replace(table, step_s=_step_s(preamble), start_time=start_time, is_spectrum=is_spectrum)
 
 
-def _transposed(table: Table) -> Table:
-    values = table.read(range(len(table.columns)), 0, table.n_rows).T
-
-    def read(columns: Sequence[int], start: int, stop: int) -> np.ndarray:
-        return values[list(columns), start:stop]
-
-    return Table([Column(place=place) for place in range(len(values))], values.shape[1], read)
+def _unwrapped(table: Table, n_samples: int) -> Table:
+    values = table.read(range(len(table.columns)), 0, table.n_rows).T.reshape(1, -1)
+    return Table([Column()], n_samples, lambda _, start, stop: values[:, start:stop])
 
 
 def chosen_table(request: Request, tables: list[Filling]) -> Table:

@@ -26,7 +26,7 @@ class StampCells:
 
     def encode(self, cells: pa.Array | list[str]) -> np.ndarray | None:
         """Numbers for `decode`, NaN for an empty cell; None if a cell is no stamp."""
-        cells = pa.array(cells, pa.string()) if isinstance(cells, list) else cells
+        cells = pa.array(cells, pa.string()) if isinstance(cells, list) else cells.cast(pa.string())
         if (quick := self._encode_iso(cells)) is not None:
             return quick
         parts = pc.extract_regex(cells, STAMP)

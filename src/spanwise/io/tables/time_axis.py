@@ -121,7 +121,7 @@ def _size_and_origin(
     for size in [size_s] if size_s else (1.0, 1e-3, 1e-6, 1e-9):
         # A logger's uptime in microseconds is as large as a date in seconds, but it steps in thousands.
         is_uptime = not unit and size == 1 and step > 100 and step % 60 != 0
-        if _UNIX_RANGE_S[0] < first * size < _UNIX_RANGE_S[1] and not is_uptime:
+        if _UNIX_RANGE_S[0] < first * size < _UNIX_RANGE_S[1] and size <= 1 and not is_uptime:
             return size, _LABVIEW_EPOCH if first * size > _LABVIEW_RANGE_S[0] else _UNIX_EPOCH
     says_date = size_s == _DAY_S or (not unit and "dat" in name.lower())
     if says_date and _EXCEL_RANGE_DAYS[0] < first < _EXCEL_RANGE_DAYS[1]:
