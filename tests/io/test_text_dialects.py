@@ -398,6 +398,11 @@ def test_rows_that_take_turns_among_sensors_are_refused(opened, template):
         opened("time,sensor,value\n" + rows(template))
 
 
+def test_a_wide_table_keeps_its_rows_as_samples(opened):
+    recording = opened("".join(",".join(map(str, row)) + "\n" for row in np.tile(X.T[:70], 150)))
+    assert (len(recording.channels), recording.n_samples) == (300, 70)
+
+
 def test_units_in_the_cells_are_refused(opened):
     with pytest.raises(InputError, match="Move the unit"):
         opened("time,a,b\n" + rows("{t},{a} mV,{b}"))

@@ -108,7 +108,7 @@ class Filling:
         if kinds[0] == TEXT and not re.match(r"[+-]?\d", row[core[0]]) and kinds.count(TEXT) * 3 > len(kinds):
             return False
         n_texts = kinds.count(TEXT)
-        return any(cell_at(row, place) for place in self.places) and 2 * n_texts <= len(kinds)
+        return any(cell_at(row, place) for place in self.places) and 2 * n_texts <= sum(map(bool, kinds))
 
     def _names_columns(self, row: Row) -> bool:
         core = self.layout.core

@@ -41,7 +41,7 @@ class _Line:
 
     def holds_units(self) -> bool:
         if names.is_unit(self.over_clock):
-            return True
+            return not any(re.match(r"(?i)ch[a-z ]*\d", cell) for cell in self.cells)
         known = [names.is_unit(cell) or cell[0] + cell[-1] in ("[]", "()") for cell in self.cells]
         return bool(known) and sum(known) >= 0.6 * len(known) and not self.names_time()
 
