@@ -19,7 +19,7 @@ MIN_GAIN_DB = 4.5
 MIN_REGAINED = 0.25
 #: A detached sensor keeps less than this share of its usual agreement with the others.
 DETACHED_SHARE = 0.2
-#: Twice the squared coherence that unrelated signals show in a band.
+#: Unrelated signals stay under this squared coherence.
 CHANCE_COHERENCE = 2.4 / BINS_PER_BAND
 #: A level that is off by this much counts like a whole unit of coherence.
 LEVEL_UNIT_DB = 10.0
@@ -73,6 +73,8 @@ class Relations(Stored):
     gain_limits_db: Array
     regained_limits: Array
     lowest_agreements: Array
+    #: The channels that always move with some other one. A strain gauge beside accelerometers may not.
+    attached: Array
 
     @classmethod
     def learn(cls, coherence: np.ndarray, power: np.ndarray, bins: tuple[int, int]) -> "Relations":
@@ -90,6 +92,7 @@ class Relations(Stored):
             misfit_limits=_extreme(pattern.misfits(coherence, levels_db)),
             gain_limits_db=np.maximum(MIN_GAIN_DB, MARGIN * _extreme(np.abs(pattern.gains_db(levels_db)))),
             regained_limits=np.maximum(MIN_REGAINED, MARGIN * _extreme(pattern.regained(agreement))),
+            attached=-_extreme(-_shared(coherence)) > 1.5 * CHANCE_COHERENCE,
             lowest_agreements=-_extreme(-agreement.real.sum(axis=1)),
         )
 
@@ -99,7 +102,7 @@ class Relations(Stored):
         gains_db, regained = self.pattern.gains_db(levels_db), self.pattern.regained(agreement)
         suspect = (np.abs(gains_db) > self.gain_limits_db) | (regained > self.regained_limits)
         suspect |= self.pattern.misfits(coherence, levels_db) > self.misfit_limits
-        suspect |= agreement.real.sum(axis=1) < np.minimum(DETACHED_SHARE, self.lowest_agreements)
+        suspect |= self.attached & (agreement.real.sum(axis=1) < DETACHED_SHARE)
         faults = np.zeros(suspect.shape, np.uint8)
         for window in np.flatnonzero(suspect.any(axis=1)):
             seen = coherence[window], levels_db[window]
@@ -112,7 +115,7 @@ class Relations(Stored):
             if confirmed:
                 _, channels, fault = min(confirmed, key=lambda each: each[0].sum())
                 faults[window, channels] = fault
-            elif (channel := self._detached(*seen, agreement[window])) is not None:
+            elif (channel := self._detached(*seen)) is not None:
                 faults[window, channel] = Fault.DETACHED
         return faults
 
@@ -148,23 +151,18 @@ class Relations(Stored):
             undone = levels_db - gains_db * (np.arange(len(gains_db)) == channel)
             yield self.pattern.misfits(coherence, undone), [channel], Fault.RESCALED
 
-    def _detached(self, coherence: np.ndarray, levels_db: np.ndarray, agreement: np.ndarray) -> int | None:
+    def _detached(self, coherence: np.ndarray, levels_db: np.ndarray) -> int | None:
         """A channel that shares nothing with the others any more, while they are as usual among themselves."""
-        totals = agreement.real.sum(axis=0)
-        channel = int(totals.argmin())
-        rest = np.arange(len(totals)) != channel
-        shared = np.square(np.abs(coherence[:, channel])).mean(axis=0).max()
-        if (
-            len(totals) < 3
-            or totals[channel] >= min(DETACHED_SHARE, self.lowest_agreements[channel])
-            or shared > CHANCE_COHERENCE
-        ):
+        alone = self.attached & (_shared(coherence) < CHANCE_COHERENCE)
+        if len(alone) < 3 or alone.sum() != 1:
             return None
-        return (
-            channel
-            if (self.pattern.misfits(coherence, levels_db, rest) <= MARGIN * self.misfit_limits[rest]).all()
-            else None
-        )
+        as_usual = self.pattern.misfits(coherence, levels_db, ~alone) <= MARGIN * self.misfit_limits[~alone]
+        return int(alone.argmax()) if as_usual.all() else None
+
+
+def _shared(coherence: np.ndarray) -> np.ndarray:
+    """Each channel's squared coherence, over all bands, with the channel that it follows best."""
+    return np.square(np.abs(coherence)).mean(axis=-3).max(axis=-1)
 
 
 def _centred(levels_db: np.ndarray) -> np.ndarray:

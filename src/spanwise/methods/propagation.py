@@ -13,8 +13,8 @@ N_ROUNDS = 5
 GUESS_PENALTY = 0.3
 #: What still sets a recording's mean apart from its class, as a share of a window's noise.
 RECORDING_NOISE = 0.125
-#: Shots rank their own recording about here or better; names that match by accident put it at one half.
-TRUSTED_RANK = 0.25
+#: How often a shot may lie nearer another recording than its own. With names that match by accident, it is half.
+TRUSTED_ERROR = 0.3
 
 
 @dataclass(frozen=True)
@@ -85,6 +85,9 @@ def trusted_ties(gram: np.ndarray, classes: np.ndarray, same: np.ndarray) -> np.
         return same
     n_shots = len(classes)
     distances = gram.diagonal()[n_shots:] - 2 * gram[:n_shots, n_shots:]
-    ranks = distances.argsort(axis=1).argsort(axis=1) / same.shape[1]
-    nearest = np.where(same, ranks, 1).min(axis=1)[same.any(axis=1)]
-    return same & bool(np.median(nearest) <= TRUSTED_RANK)
+    errors = [
+        (distance[~own] < distance[own, None]).mean()
+        for distance, own in zip(distances, same, strict=True)
+        if 0 < own.sum() < len(own)
+    ]
+    return same & (not errors or bool(np.mean(errors) <= TRUSTED_ERROR))
