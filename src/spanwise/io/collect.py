@@ -154,14 +154,26 @@ def _read_pattern(pattern: str, options: ReadOptions) -> Records:
 
 
 def _files(names: list[str], options: ReadOptions) -> Records:
-    return _records(pd.DataFrame({"file": names}), Path(), options)
+    sources = [file_source(name, Path(), options) for name in names]
+    columns: dict[str, Any] = {"file": names, "recording": _recording_names(sources)}
+    if options.sample_rate_hz:
+        columns["sample_rate_hz"] = options.sample_rate_hz
+    return Records(pd.DataFrame(columns), sources)
+
+
+def _recording_names(sources: list[FileSource]) -> list[str]:
+    """One name for each file and selection, however its path was spelled."""
+    names: dict[str, str] = {}
+    return [
+        names.setdefault(source.key, f"{source.name}#{source.options.select}" if source.options.select else source.name)
+        for source in sources
+    ]
 
 
 def _records(table: pd.DataFrame, folder: Path, defaults: ReadOptions) -> Records:
     """Give each row its source. Paths count from `folder`."""
     given = table.reindex(columns=["file", *OPTION_COLUMNS]).astype(object)
     sources: dict[tuple, FileSource] = {}
-    names: dict[str, str] = {}
     rows = []
     for line, *cells in given.where(given.notna(), None).itertuples():
         if (key := tuple(cells)) not in sources:
@@ -170,12 +182,11 @@ def _records(table: pd.DataFrame, folder: Path, defaults: ReadOptions) -> Record
                 options = ReadOptions(**asdict(defaults) | stated)
             except FileProblem as problem:
                 raise FileProblem(f"line {line}: {problem}") from None
-            sources[key] = source = file_source(cells[0], folder, options)
-            names.setdefault(source.key, f"{source.name}#{options.select}" if options.select else source.name)
+            sources[key] = file_source(cells[0], folder, options)
         rows.append(sources[key])
 
     table = table.drop(columns=[name for name in OPTION_COLUMNS if name != "sample_rate_hz"], errors="ignore")
-    by_file = pd.Series([names[source.key] for source in rows], index=table.index)
+    by_file = pd.Series(_recording_names(rows), index=table.index)
     table["recording"] = table["recording"].fillna(by_file) if "recording" in table else by_file
     if defaults.sample_rate_hz:
         table["sample_rate_hz"] = [source.options.sample_rate_hz for source in rows]
