@@ -1,6 +1,7 @@
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import frames
 import numpy as np
@@ -120,7 +121,7 @@ def test_kept_trials_are_not_reused_for_other_data(tmp_path):
     ("text", "cause"),
     [
         ("shots = 5", "shots: no such setting"),
-        ("n_shots = [", "not TOML"),
+        ("n_shots = [", "not valid TOML"),
         ("data = {}", "either path or simulate"),
         ("faults = 'rust'", "no fault"),
     ],
@@ -129,3 +130,10 @@ def test_a_bad_study_file_is_refused_by_name(tmp_path, text, cause):
     (tmp_path / "bad.toml").write_text(text)
     with pytest.raises(InputError, match=rf"bad\.toml: .*{cause}"):
         read_study(tmp_path / "bad.toml")
+
+
+@pytest.mark.parametrize(
+    "path", sorted((Path(__file__).parents[2] / "studies").glob("*.toml")), ids=lambda path: path.stem
+)
+def test_the_projects_study_files_are_valid(path):
+    assert read_study(path).variants()

@@ -23,9 +23,9 @@ def bridge(output: DemoFolder = Path("demo"), seed: Seed = 0) -> None:
     from spanwise.report.verdict import summarise
 
     records = spanwise.simulate.bridge("z24", seed)
-    study = Study(protocol="chronological", n_shots=[N_SHOTS], n_episodes=1, unlabelled=True, seed=seed)
+    study = Study(protocol="chronological", n_shots=[N_SHOTS], n_episodes=1, seed=seed)
     episode = next(episodes(study, records))
-    model = spanwise.method("vibration").adapt(episode.reference, episode.shots, episode.unlabelled)
+    model = episode.adapt(spanwise.method("vibration"), unlabelled=True)
     later = records.where(recording=episode.test.column("recording"))
     diagnosis = model.predict(later)
 

@@ -93,13 +93,7 @@ def predict_episode(
 ) -> pd.DataFrame:
     """Fit and adapt a new model, and give one row per prediction. The model never sees a scored row's label."""
     started = time.perf_counter()
-    if len(episode.validation) and isinstance(model, ImageModel):
-        model = model.fit(episode.source, episode.validation)
-    elif len(episode.source):
-        model = model.fit(episode.source)
-    # A survey is of one state, so its name would label the unlabelled rows as surely as their labels.
-    shots, rest = (rows.with_columns(survey=None) for rows in (episode.shots, episode.unlabelled))
-    model = model.adapt(episode.reference or None, shots or None, (unlabelled and rest) or None)
+    model = episode.adapt(model, unlabelled)
     learn_s = time.perf_counter() - started
     if len(model.classes) < 2:
         raise InputError(f"{model.method.name}: it learnt no classes to tell apart. Give it shots with n_shots.")

@@ -10,9 +10,10 @@ import pandas as pd
 from spanwise.evaluate.study import Study
 from spanwise.features.blocks import open_span
 from spanwise.features.choosing import PreparationSettings
+from spanwise.methods import Model
 from spanwise.methods.gathering import pick_preparation
 from spanwise.methods.roles import Roles
-from spanwise.methods.ultrasonic import StagedModel
+from spanwise.methods.ultrasonic import ImageModel, StagedModel
 from spanwise.records import InputError, Records
 
 PAPER_TEST_WINDOWS = 200
@@ -37,6 +38,16 @@ class Episode:
     test: Records
     #: What a network watches to pick its epoch. Only the sandstone paper's preset has any.
     validation: Records = NOTHING
+
+    def adapt(self, model: Model, unlabelled: bool) -> Model:
+        """Fit and adapt a new model, with or without the unlabelled rows."""
+        if len(self.validation) and isinstance(model, ImageModel):
+            model = model.fit(self.source, self.validation)
+        elif len(self.source):
+            model = model.fit(self.source)
+        # A survey is of one state, so its name would label the unlabelled rows as surely as their labels.
+        shots, rest = (rows.with_columns(survey=None) for rows in (self.shots, self.unlabelled))
+        return model.adapt(self.reference or None, shots or None, (unlabelled and rest) or None)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """A study: which data, which methods, and how they are compared."""
 
 import os
-import tomllib
 from dataclasses import dataclass
 from functools import partial
 from itertools import product
@@ -12,6 +11,7 @@ from pydantic import BeforeValidator, Field, ValidationError, model_validator
 
 from spanwise.evaluate.corruption import FAULTS
 from spanwise.io import read
+from spanwise.io.toml import read_toml
 from spanwise.methods import Model, method
 from spanwise.records import Records
 from spanwise.records.errors import InputError, describe_invalid
@@ -155,12 +155,9 @@ class Study(Stored):
 
 def read_study(path: str | os.PathLike[str]) -> Study:
     """Read a study file. Paths in it count from its folder."""
+    fields = {"title": Path(path).stem, **read_toml(path)}
     try:
-        study = Study(**{"title": Path(path).stem, **tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))})
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.") from error
-    except (tomllib.TOMLDecodeError, UnicodeError) as error:
-        raise InputError(f"{path}: it is not TOML in UTF-8 ({error}). Correct it.") from error
+        study = Study(**fields)
     except InputError as error:
         raise InputError(f"{path}: {str(error).removeprefix('study: ')}") from error
     specs = {name: spec for name in ("data", "source") if (spec := getattr(study, name))}

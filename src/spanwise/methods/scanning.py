@@ -12,6 +12,8 @@ from spanwise.methods.judge import Evidence
 from spanwise.methods.threads import map_in_threads
 from spanwise.records import InputError, Records, progress
 
+LASTING_SHARE = 1 / 3
+
 
 class Hearing(NamedTuple):
     """The channels that a window is judged by, and the noise that the model is matched to."""
@@ -78,6 +80,7 @@ class Scanner:
         rows = np.repeat([block.row for block in batch], sizes)
         further, snr_db = self.check(windows)
         faults = np.where(faults.any(axis=1, keepdims=True), faults, _by_majority(further, sizes))
+        snr_db = _lasting(snr_db, sizes)
         usable = faults == 0
         # With no sound channel, a flagged answer from the faulty ones is better than none.
         unsound = ~usable.any(axis=1)
@@ -99,9 +102,14 @@ class Scanner:
 
 def _by_majority(faults: np.ndarray, sizes: list[int]) -> np.ndarray:
     """A wrong gain or cable lasts, so within a block it is there in every window or in none."""
-    if faults.any():
-        for block in np.split(faults, np.cumsum(sizes)[:-1]):
-            for channel in block.T:
-                found = channel[channel > 0]
-                channel[:] = np.bincount(found).argmax() if 3 * len(found) >= len(channel) else 0
+    for block in np.split(faults, np.cumsum(sizes)[:-1]) if faults.any() else ():
+        for channel in block.T:
+            found = channel[channel > 0]
+            channel[:] = np.bincount(found).argmax() if len(found) >= LASTING_SHARE * len(channel) else 0
     return faults
+
+
+def _lasting(snr_db: np.ndarray, sizes: list[int]) -> np.ndarray:
+    """A few windows of a block that stand nearer the floor are a lull in the traffic, not added noise."""
+    noisy = np.add.reduceat(np.isfinite(snr_db), np.cumsum(sizes) - sizes, dtype=int)
+    return np.where(np.repeat(noisy >= LASTING_SHARE * np.array(sizes), sizes), snr_db, np.inf)

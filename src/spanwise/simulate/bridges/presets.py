@@ -1,13 +1,13 @@
 """From what a user names to the description of a bridge."""
 
 import os
-import tomllib
 from numbers import Integral
 from pathlib import Path
 
 import numpy as np
 from pydantic import ValidationError
 
+from spanwise.io.toml import read_toml
 from spanwise.records import InputError
 from spanwise.records.errors import describe_invalid
 from spanwise.simulate.bridges.description import HEALTHY, MAX_CHANNELS, Bridge
@@ -17,7 +17,6 @@ from spanwise.simulate.bridges.population import random_bridge
 from spanwise.simulate.chance import stream
 
 PRESETS = ("z24", *PIERS_M, "population")
-_MAX_TOML_BYTES = 2**20
 
 Preset = str | os.PathLike[str] | Bridge
 
@@ -59,13 +58,7 @@ def _named(name: str) -> Bridge:
     if not os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises on a name that is too long)
         raise InputError(f"{name}: no such preset or file. Use {', '.join(PRESETS)}, or a TOML file.")
     try:
-        if path.stat().st_size > _MAX_TOML_BYTES:
-            raise InputError(f"{name}: larger than 1 MiB. Give a TOML file that describes a bridge.")
-        bridge = Bridge.model_validate(tomllib.loads(path.read_text("utf-8-sig")))
-    except OSError as error:
-        raise InputError(f"{name}: cannot be read ({error.strerror}). Check its permissions.") from error
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise InputError(f"{name}: not valid TOML ({error}). Correct it, and save it as UTF-8.") from error
+        bridge = Bridge.model_validate(read_toml(path))
     except ValidationError as error:
         raise InputError(f"{name}: {describe_invalid(error)}. See docs/simulator.md.") from error
     # A structure that cannot stand is refused now, and not when its first recording is read.
