@@ -109,6 +109,7 @@ def test_what_has_no_time_base_says_why(recording, message):
         ("degC", "°C", 1),
         ("counts", "Counts", 1),
         (None, "g", 1),
+        ("-", "g", 1),
         ("g", "V", None),
         ("ms", "m/s", None),
         ("counts", "g", None),

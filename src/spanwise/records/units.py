@@ -56,7 +56,7 @@ def conversion_factor(unit: str | None, to: str | None) -> float | None:
     float or None
         1.0 if either unit is unstated or both are the same; None if they cannot be converted.
     """
-    if not unit or not to:
+    if not unit or not to or "-" in (unit, to):
         return 1.0
     have, want = _known(unit), _known(to)
     if have and want:
