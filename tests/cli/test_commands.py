@@ -84,6 +84,10 @@ def test_bad_input_gets_one_line_and_loses_nothing(site, command, arguments, nam
     assert {path: path.read_bytes() for path in site.iterdir()} == before
 
 
+def test_records_at_megahertz_get_the_ultrasonic_method(shared, command, tmp_path):
+    assert "(ultrasonic)" in command("fit", shared / "data" / "phm-lap-joints", "-o", tmp_path / "m").stdout
+
+
 def test_methods_lists_names_and_settings(command):
     listed = {each["name"]: each for each in json.loads(command("methods", "--json").stdout)}
     assert {"vibration", "cross-spectral", "minirocket"} <= listed.keys()

@@ -112,7 +112,6 @@ def test_names_and_units_for_files_that_have_none(folder):
         ('file,sample_rate_hz\na.npy,"12,000"\n', "thousands or decimals"),
         ("file,role\na.npy,refrence\n", "line 2: role is 'refrence'"),
         ("file,label\n,healthy\n", "line 2: file is empty"),
-        ("file,label\na.npy,healthy\nb.npy,Healthy\n", "Spell them alike"),
         ("file,label\na.npy,cracked, badly\n", "line 2 has 3 cells"),
         ("file,label,Label\na.npy,x,y\n", "two columns are named label"),
         ("file,load_kn\na.npy,1\nb.npy,2\nc.npy,2o\n", "line 4: load_kn is '2o'"),
@@ -171,3 +170,8 @@ def test_an_opened_file_is_remembered_until_it_changes(folder):
     np.save(path, np.zeros((2, 500)))
     os.utime(path, ns=(1, 1))
     assert not source.open().read(0, 5).any()
+
+
+def test_labels_that_differ_in_case_take_their_first_spelling(tmp_path):
+    (tmp_path / "m.csv").write_text("file,label\na.npy,Seized bearing\nb.npy,seized  BEARING\nc.npy,\n")
+    assert io.read(tmp_path / "m.csv").column("label") == ["Seized bearing", "Seized bearing", None]

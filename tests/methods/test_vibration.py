@@ -46,6 +46,15 @@ def test_classes_that_do_not_differ_are_uncertain():
     assert table["confidence"].mean() < 0.75
 
 
+def test_unknown_states_are_worth_labelling_first_and_settled_rows_never(model):
+    mixed = np.concatenate(
+        [frames.vibration(state, 1, n_samples=32 * 2048) for state in ("healthy", "cracked")], axis=-1
+    )
+    records = frames.records(seed=1) + Records.from_array(mixed, 100) + frames.records(["new"], 1)
+    assert model.predict(records).worth_labelling().index.tolist()[0] == 16
+    assert set(model.predict(records).worth_labelling().index) == {15, 16}
+
+
 def test_with_a_reference_alone_novel_is_the_answer():
     model = spanwise.method().adapt(reference=frames.reference())
     table = model.predict(frames.records(seed=1)).to_frame()
@@ -109,6 +118,14 @@ def test_a_sensor_dead_in_the_reference_is_never_used():
     assert model.preparation.names == ["ch2", "ch3", "ch4"]
     assert "ch1 is not used: flat" in model.log[0]
     assert set(model.predict(frames.records(seed=1)).to_frame()["status"]) == {"ok"}
+
+
+def test_a_spike_in_an_only_shot_does_not_cost_a_sensor():
+    x = np.concatenate([frames.vibration(state, 1) for state in frames.STATES])
+    x[1, 0, 1000] = 40 * x[1, 0].std()
+    model = spanwise.method().adapt(frames.reference(), Records.from_array(x, 100, label=list(frames.STATES)))
+    assert len(model.preparation.names) == 4
+    assert "spikes in ch1" in model.log[0]
 
 
 def test_a_change_in_unseen_weather_is_not_called_damage(model):

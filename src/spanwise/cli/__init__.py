@@ -5,7 +5,19 @@ from typing import Annotated
 
 import typer
 
-from spanwise.cli import adapt, analyse, demo, demo_specimen, diagnose, evaluate, fit, follow, methods, simulate
+from spanwise.cli import (
+    adapt,
+    analyse,
+    demo,
+    demo_specimen,
+    diagnose,
+    evaluate,
+    fit,
+    follow,
+    inspect,
+    methods,
+    simulate,
+)
 from spanwise.cli.terminal import bars, complain
 
 app = typer.Typer(
@@ -20,6 +32,7 @@ app = typer.Typer(
 demo.demo.command()(demo_specimen.specimen)
 app.add_typer(demo.demo, name="demo")
 for command in (
+    inspect.inspect,
     fit.fit,
     adapt.adapt,
     diagnose.diagnose,

@@ -35,15 +35,15 @@ def adapt(
     """
     import spanwise
 
-    start = spanwise.load(model) if model else options.new_model(method, settings)
-    if model and (settings or method not in (None, start.method.name)):
-        raise spanwise.InputError(f"{model}: its method and settings are fixed. Leave out --method and --set.")
     read = partial(
         spanwise.read, sample_rate_hz=sample_rate_hz, select=select, time_unit=time_unit, date_order=date_order
     )
     named = (reference, shots, unlabelled)
     records = [read(data) if data else None for data in named]
     options.protect_inputs([output], named, records)
+    start = spanwise.load(model) if model else options.new_model(method, settings, records)
+    if model and (settings or method not in (None, start.method.name)):
+        raise spanwise.InputError(f"{model}: its method and settings are fixed. Leave out --method and --set.")
     adapted = start.adapt(*records)
     adapted.save(output)
     for line in adapted.log:

@@ -22,9 +22,8 @@ def fit(
     """
     import spanwise
 
-    model = options.new_model(method, settings)
     records = spanwise.read(source, sample_rate_hz=sample_rate_hz, select=select)
     options.protect_inputs([output], [source], [records])
-    fitted = model.fit(records)
+    fitted = options.new_model(method, settings, [records]).fit(records)
     fitted.save(output)
     print_model(output, fitted)

@@ -10,9 +10,13 @@ import typer
 if TYPE_CHECKING:
     from spanwise import Model, Records
 
+ULTRASONIC_ABOVE_HZ = 200_000
+
 MethodName = Annotated[
     str | None,
-    typer.Option("--method", metavar="NAME", help="The method; see `spanwise methods`. [default: vibration]"),
+    typer.Option(
+        "--method", metavar="NAME", help="See `spanwise methods`. [default: vibration; ultrasonic above 200 kHz]"
+    ),
 ]
 SettingList = Annotated[
     list[str] | None,
@@ -28,12 +32,15 @@ DateOrder = Annotated[str | None, typer.Option(metavar="dmy|mdy", help="How to r
 ModelOutput = Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="The model file to write.")]
 
 
-def new_model(name: str | None, assignments: list[str] | None) -> "Model":
-    """A model from `--method` and `--set`."""
+def new_model(name: str | None, assignments: list[str] | None, records: "Iterable[Records | None]") -> "Model":
+    """A model from `--method` and `--set`. With no method named, the records' rate decides."""
     from spanwise.methods import method
     from spanwise.records import InputError
 
-    name = name or "vibration"
+    if name is None:
+        first = next(filter(None, records), None)
+        rate_hz = first.sources[0].open().sample_rate_hz if first else None
+        name = "ultrasonic" if rate_hz and rate_hz > ULTRASONIC_ABOVE_HZ else "vibration"
     fields = method(name).method.settings.model_fields
     settings: dict[str, Any] = {}
     for assignment in assignments or []:

@@ -16,6 +16,11 @@ def whole_bands(n_samples: int, sample_rate_hz: float, band_hz: tuple[float, flo
     return (inside.start, inside.start + n_bands * BINS_PER_BAND) if n_bands >= MIN_BANDS else None
 
 
+def extreme(values: np.ndarray, sets: np.ndarray) -> np.ndarray:
+    """What only one window in a hundred exceeds, in any set. A few shots must not be outvoted by a long reference."""
+    return np.max([np.quantile(values[sets == each], 0.99, axis=0) for each in np.unique(sets)], axis=0)
+
+
 def coherence_and_power(windows: np.ndarray, bins: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
     """Complex coherence with a zero diagonal, shape (n_windows, n_bands, n_channels, n_channels), and power."""
     n_windows, n_channels, n_samples = windows.shape

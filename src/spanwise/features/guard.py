@@ -30,10 +30,11 @@ class Guard(Stored):
         most = max(16, MOST_PAIRS // n_channels**2 // len(sets))
         parts = [coherence_and_power(windows[evenly(len(windows), most)], bins) for windows in sets if len(windows)]
         coherence, power = map(np.concatenate, zip(*parts, strict=True))
+        numbers = np.repeat(np.arange(len(parts)), [len(part[0]) for part in parts])
         return cls(
             bins=bins,
-            noise=NoiseFloor.learn(power) if noise else None,
-            relations=Relations.learn(coherence, power, bins) if sensors and n_channels > 1 else None,
+            noise=NoiseFloor.learn(power, numbers) if noise else None,
+            relations=Relations.learn(coherence, power, bins, numbers) if sensors and n_channels > 1 else None,
         )
 
     def check(self, windows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from spanwise import dsp
+from spanwise.features.bands import extreme
 from spanwise.records.stored import Array, Stored
 
 #: In-band signal-to-noise ratios that a model can be matched to. Anything quieter is judged as it is.
@@ -23,10 +24,10 @@ class NoiseFloor(Stored):
     limits: Array
 
     @classmethod
-    def learn(cls, power: np.ndarray) -> "NoiseFloor":
+    def learn(cls, power: np.ndarray, sets: np.ndarray) -> "NoiseFloor":
         """Learn from band powers of shape (n_windows, n_bands, n_channels)."""
         floors = _floors(power)
-        return cls(usual=np.median(floors, axis=0), limits=MARGIN * np.quantile(floors, 0.98, axis=0))
+        return cls(usual=np.median(floors, axis=0), limits=MARGIN * extreme(floors, sets))
 
     def snr_db(self, power: np.ndarray) -> np.ndarray:
         """Each window's step of added noise: infinite where its floor is as usual."""

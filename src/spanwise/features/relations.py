@@ -5,11 +5,12 @@ it: a structure that has changed is not made familiar again by a gain, a delay o
 """
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import combinations
 
 import numpy as np
 
-from spanwise.features.bands import BINS_PER_BAND
+from spanwise.features.bands import BINS_PER_BAND, extreme
 from spanwise.features.quality import Fault
 from spanwise.records.stored import Array, Stored
 
@@ -77,7 +78,8 @@ class Relations(Stored):
     attached: Array
 
     @classmethod
-    def learn(cls, coherence: np.ndarray, power: np.ndarray, bins: tuple[int, int]) -> "Relations":
+    def learn(cls, coherence: np.ndarray, power: np.ndarray, bins: tuple[int, int], sets: np.ndarray) -> "Relations":
+        highest = partial(extreme, sets=sets)
         levels_db = 10 * np.log10(power)
         centres = (np.arange(power.shape[1]) + 0.5) * BINS_PER_BAND + bins[0]
         # In windows: steps of a tenth of the shortest period, for as long as a band stays coherent.
@@ -89,11 +91,11 @@ class Relations(Stored):
         agreement = pattern.agreement(coherence)
         return cls(
             pattern=pattern,
-            misfit_limits=_extreme(pattern.misfits(coherence, levels_db)),
-            gain_limits_db=np.maximum(MIN_GAIN_DB, MARGIN * _extreme(np.abs(pattern.gains_db(levels_db)))),
-            regained_limits=np.maximum(MIN_REGAINED, MARGIN * _extreme(pattern.regained(agreement))),
-            attached=-_extreme(-_shared(coherence)) > 1.5 * CHANCE_COHERENCE,
-            lowest_agreements=-_extreme(-agreement.real.sum(axis=1)),
+            misfit_limits=highest(pattern.misfits(coherence, levels_db)),
+            gain_limits_db=np.maximum(MIN_GAIN_DB, MARGIN * highest(np.abs(pattern.gains_db(levels_db)))),
+            regained_limits=np.maximum(MIN_REGAINED, MARGIN * highest(pattern.regained(agreement))),
+            attached=-highest(-_shared(coherence)) > 1.5 * CHANCE_COHERENCE,
+            lowest_agreements=-highest(-agreement.real.sum(axis=1)),
         )
 
     def check(self, coherence: np.ndarray, power: np.ndarray) -> np.ndarray:
@@ -167,7 +169,3 @@ def _shared(coherence: np.ndarray) -> np.ndarray:
 
 def _centred(levels_db: np.ndarray) -> np.ndarray:
     return levels_db - levels_db.mean(axis=-1, keepdims=True)
-
-
-def _extreme(values: np.ndarray) -> np.ndarray:
-    return np.quantile(values, 0.99, axis=0)

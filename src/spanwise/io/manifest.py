@@ -63,7 +63,7 @@ def manifest_table(sheet: Sheet, date_order: str | None) -> pd.DataFrame:
     table = pd.DataFrame(columns).set_axis(sheet.lines)
     _check(table)
     for name in {"label", "structure", "survey"} & set(table):
-        _check_spellings(table[name])
+        table[name] = _first_spellings(table[name])
     return table
 
 
@@ -84,10 +84,11 @@ def _check(table: pd.DataFrame) -> None:
             raise FileProblem(f"line {line}: {problem.format(**rows.loc[line])}.")
 
 
-def _check_spellings(cells: pd.Series) -> None:
+def _first_spellings(cells: pd.Series) -> pd.Series:
     """Healthy and healthy would be two classes, which nobody means."""
-    seen: dict[str, str] = {}
-    for line, cell in cells.dropna().drop_duplicates().items():
-        plain = " ".join(unicodedata.normalize("NFKC", cell).casefold().rstrip(".").split())
-        if seen.setdefault(plain, cell) != cell:
-            raise FileProblem(f"line {line}: {cells.name} is {cell!r}, but {seen[plain]!r} above. Spell them alike.")
+    first: dict[str, str] = {}
+    spelt = {
+        cell: first.setdefault(" ".join(unicodedata.normalize("NFKC", cell).casefold().rstrip(".").split()), cell)
+        for cell in cells.dropna().unique()
+    }
+    return cells.map(spelt) if len(first) < len(spelt) else cells

@@ -15,6 +15,7 @@ from spanwise.records import InputError
 from spanwise.records.stored import Stored
 
 MOST_LOG_LINES = 200
+SCARCE_SHOTS = 2
 NOISY_SHOTS = 200
 MOST_DRAWS = 4
 
@@ -91,6 +92,7 @@ def remember(roles: Roles, settings: PreparationSettings, healthy: Label | None,
         "shots": gatherer.gather("shots", roles.shots, classes.indices(new_labels)),
         "unlabelled": gatherer.gather("unlabelled", roles.unlabelled),
     }
+    _spare_scarce_shots(*gathered["shots"], classes.labels, preparation.names, gatherer.log)
     kept = _sound_channels(gathered["reference"][1], *gathered["shots"], preparation.names, gatherer.log)
     sets = {role: _sound_windows(role, *pair, kept, preparation.names, gatherer.log) for role, pair in gathered.items()}
     if old:
@@ -117,6 +119,17 @@ def remember(roles: Roles, settings: PreparationSettings, healthy: Label | None,
         log=tuple(dict.fromkeys(gatherer.log))[-MOST_LOG_LINES:],
         **sets,
     )
+
+
+def _spare_scarce_shots(
+    shots: Examples, faults: np.ndarray, labels: tuple[Label, ...], names: list[str], log: list[str]
+) -> None:
+    """Clear, in place, the blemishes of a class's only shots. One spike must not cost the model a sensor."""
+    scarce = np.bincount(shots.classes)[shots.classes] <= SCARCE_SHOTS
+    for window, channel in np.argwhere(scarce[:, None] & np.isin(faults, (Fault.CLIPPED, Fault.SPIKES, Fault.GAP))):
+        problem = f"{Fault(faults[window, channel]).words} in {names[channel]}"
+        log.append(f"A shot of {labels[shots.classes[window]]} is used although it has a fault ({problem}). Add more.")
+        faults[window, channel] = Fault.NONE
 
 
 def _sound_channels(

@@ -37,6 +37,20 @@ class Diagnosis:
         """What was set aside and why: row, recording, channel, start_s, stop_s, problem, action."""
         return self._quality.copy()
 
+    def worth_labelling(self, n_rows: int = 5) -> pd.DataFrame:
+        """The rows whose true state would teach the model most, best first. The index holds their positions.
+
+        Unknown states come first, then the least confident. Each kind of doubt gets a turn before any gets a second.
+        """
+        doubtful = self._rows[self._rows["status"].isin([Status.UNKNOWN_STATE, Status.UNCERTAIN])]
+        doubtful = doubtful.sort_values(
+            ["status", "confidence", "novelty"], ascending=[False, True, False], kind="stable"
+        )
+        doubtful = doubtful.drop_duplicates("recording")
+        rivals = doubtful["prediction_set"].map(lambda labels: str(sorted(map(str, labels[:2]))))
+        turns = doubtful.groupby([doubtful["status"], rivals]).cumcount()
+        return doubtful.loc[turns.sort_values(kind="stable").index[:n_rows]]
+
     def __len__(self) -> int:
         return len(self._rows)
 

@@ -61,6 +61,7 @@ def write_report(path: str | os.PathLike[str], model: Model, records: Records, d
         unit=unit,
         has_novelty=rows["novelty"].notna().any(),
         evidence=[each for each in evidence if each[2]],
+        worth_labelling=rows["recording"][diagnosis.worth_labelling(3).index].tolist(),
         n_findings=len(counts),
         n_records=len(rows),
         records=shown if model.classes else shown.drop(columns="candidates"),
