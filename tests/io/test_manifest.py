@@ -174,4 +174,4 @@ def test_an_opened_file_is_remembered_until_it_changes(folder):
 
 def test_labels_that_differ_in_case_take_their_first_spelling(tmp_path):
     (tmp_path / "m.csv").write_text("file,label\na.npy,Seized bearing\nb.npy,seized  BEARING\nc.npy,\n")
-    assert io.read(tmp_path / "m.csv").column("label") == ["Seized bearing", "Seized bearing", None]
+    assert read(tmp_path / "m.csv").column("label") == ["Seized bearing", "Seized bearing", None]

@@ -11,7 +11,7 @@ from spanwise.records import Status
 N_RESAMPLES = 1000
 N_CONFIDENCE_BINS = 10
 #: With fewer structures than this, intervals resample recordings, and hold only for these structures.
-MIN_STRUCTURES = 3
+MIN_STRUCTURES = 5
 
 
 def class_scores(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
