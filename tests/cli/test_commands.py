@@ -53,6 +53,22 @@ def test_without_an_output_the_table_is_printed(site, command):
     assert all(" settled " in line for line in lines[1:])
 
 
+def test_a_folder_of_stamped_files_needs_no_manifest(site, command, tmp_path):
+    (tmp_path / "in").mkdir()
+    for hour, state in ((2, "healthy"), (10, "cracked")):
+        times = pd.date_range(f"2026-05-01 {hour}:00", periods=4096, freq="10ms", name="time")
+        samples = frames.vibration(state, 1, n_samples=4096, seed=4)[0]
+        pd.DataFrame(samples.T, times, list("abcd")).to_csv(tmp_path / "in" / f"hour{hour}.csv", sep=";", decimal=",")
+    (tmp_path / "in" / "hour11.csv").write_text("")
+    command("diagnose", site / "m", "in", "-o", "out.csv", "--report", "out.html", cwd=tmp_path, code=3)
+    table = pd.read_csv(tmp_path / "out.csv").dropna(subset="prediction")
+    assert table[["time", "prediction"]].to_numpy().tolist() == [
+        ["2026-05-01 02:00:00", "healthy"],
+        ["2026-05-01 10:00:00", "cracked"],
+    ]
+    assert "The latest record, of 2026-05-01 10:00:00" in (tmp_path / "out.html").read_text()
+
+
 def test_one_bad_file_does_not_stop_a_batch(site, command, tmp_path):
     files = ["today-cracked-0.npy", "cut.npy", "gone.npy", "today-settled-0.npy"]
     done = command("diagnose", "m", *files, "--sample-rate-hz", 100, "-o", tmp_path / "out.csv", cwd=site, code=3)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from datetime import datetime
 from typing import NamedTuple
 
 import numpy as np
@@ -44,11 +45,12 @@ class Scanner:
     check: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
     assess: Callable[[Hearing, np.ndarray, np.ndarray, np.ndarray], tuple[Evidence, Evidence]]
 
-    def scan(self, records: Records, threads: bool) -> tuple[Scan, dict[int, str]]:
-        """The evidence of every row that can be read, and why each other row cannot."""
+    def scan(self, records: Records, threads: bool) -> tuple[Scan, dict[int, str], dict[int, datetime]]:
+        """The evidence of every row that can be read, why each other row cannot, and the times that files state."""
         errors: dict[int, str] = {}
+        times: dict[int, datetime] = {}
         with progress.task("Diagnosing", len(records)) as advance:
-            batches = batched(self._blocks(records, errors, advance))
+            batches = batched(self._blocks(records, errors, times, advance))
             parts = list(map_in_threads(self._scan_batch, batches) if threads else map(self._scan_batch, batches))
         if len(records) and len(errors) == len(records):
             raise InputError(errors[0] + f" (None of the {len(records)} rows can be diagnosed.)" * (len(records) > 1))
@@ -57,13 +59,17 @@ class Scanner:
         columns = [np.concatenate(column) for column in zip(*(vars(part).values() for part in parts), strict=True)]
         # Half a file is not the record that was asked about.
         whole = ~np.isin(columns[0], list(errors))
-        return Scan(*(column[whole] for column in columns)), errors
+        return Scan(*(column[whole] for column in columns)), errors, times
 
-    def _blocks(self, records: Records, errors: dict[int, str], advance: progress.Advance) -> Iterator[Block]:
+    def _blocks(
+        self, records: Records, errors: dict[int, str], times: dict[int, datetime], advance: progress.Advance
+    ) -> Iterator[Block]:
         for row, (source, bounds) in enumerate(zip(records.sources, records.spans_s().tolist(), strict=True)):
             done = 0.0
             try:
                 span = open_span(source, *bounds)
+                if span.recording.start_time:
+                    times[row] = span.recording.start_time
                 for block in read_blocks(row, span, self.preparation):
                     share = len(block.raw) * self.preparation.window_s / span.duration_s
                     done += share

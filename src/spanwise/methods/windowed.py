@@ -84,7 +84,11 @@ class WindowedModel(Model):
 
         scanner = Scanner(preparation, len(memory.classes), adapted.guard.check, assess)
         # An extra's compiled code runs its own threads, and may not be entered from two at once.
-        scanned, errors = scanner.scan(records, threads=not self.method.extra)
+        scanned, errors, times = scanner.scan(records, threads=not self.method.extra)
+        if times:
+            records = records.with_columns(
+                time=[given or times.get(row) for row, given in enumerate(records.column("time"))]
+            )
         words = Vocabulary(memory.classes, memory.healthy, preparation.names, preparation.window_s)
         return diagnose(
             records, scanned, errors, outside_conditions(memory, covariates, self.settings.conditions), words

@@ -79,14 +79,18 @@ def timeline(points: pd.DataFrame, classes: list[Any], unit: str) -> Figure:
 
 
 def moments(points: pd.DataFrame) -> pd.Series | None:
-    """When each point starts, if all have a time."""
-    if "time" not in points or points["time"].isna().any() or pd.api.types.is_numeric_dtype(points["time"]):
+    """When each point starts, if all that were read have a time."""
+    if "time" not in points or pd.api.types.is_numeric_dtype(points["time"]):
         return None
     times = points["time"]
     if not pd.api.types.is_datetime64_any_dtype(times):
         times = pd.to_datetime(times, utc=True, errors="coerce", format="ISO8601")
     offsets_s = points["start_s"].astype(float).fillna(0) if "start_s" in points else 0
-    return None if times.isna().any() else times + pd.to_timedelta(offsets_s, unit="s")
+    return (
+        None
+        if (times.isna() & (points["status"] != Status.UNREADABLE)).any()
+        else times + pd.to_timedelta(offsets_s, unit="s")
+    )
 
 
 def _positions(points: pd.DataFrame, unit: str) -> tuple[pd.Series, str]:
