@@ -55,8 +55,9 @@ def test_unknown_states_are_worth_labelling_first_and_settled_rows_never(model):
     assert set(model.predict(records).worth_labelling().index) == {15, 16}
 
 
-def test_with_a_reference_alone_novel_is_the_answer():
-    model = spanwise.method().adapt(reference=frames.reference())
+@pytest.mark.parametrize("role", ["reference", "shots"])
+def test_with_healthy_records_alone_novel_is_the_answer(role):
+    model = spanwise.method().adapt(**{role: frames.reference().with_columns(label="healthy")})
     table = model.predict(frames.records(seed=1)).to_frame()
     assert table["novel"].tolist() == (table["label"] != "healthy").tolist()
     assert table["prediction"].isna().all()
@@ -84,7 +85,7 @@ def test_a_row_whose_state_changes_is_not_called_ok(model):
     assert set(row["prediction_set"]) == {"healthy", "cracked"}
 
 
-@pytest.mark.parametrize("value", [0, np.nan])
+@pytest.mark.parametrize("value", [0, np.nan, 9.9e37])
 def test_a_dead_sensor_is_named_and_left_out(model, value):
     x = np.concatenate([frames.vibration(state, 2, seed=1) for state in frames.STATES])
     x[:, 2] = value
@@ -109,6 +110,11 @@ def test_a_record_with_no_signal_gets_no_class(model):
     row = diagnose(model, np.zeros((1, 4, 2048))).to_frame()
     assert row["status"].tolist() == ["sensor fault"]
     assert row["prediction"].isna().all()
+
+
+def test_a_record_of_nothing_but_noise_is_a_sensor_fault(model):
+    table = diagnose(model, np.random.default_rng(0).normal(size=(10, 4, 2048))).to_frame()
+    assert set(table["status"]) == {"sensor fault"}
 
 
 def test_a_sensor_dead_in_the_reference_is_never_used():
@@ -147,6 +153,11 @@ def test_a_bad_row_is_reported_in_its_place(model):
 def test_no_rows_give_an_empty_table(model):
     diagnosis = model.predict(frames.records()[[]])
     assert len(diagnosis.to_frame()) == len(diagnosis.windows()) == 0
+
+
+def test_a_bare_array_is_refused_with_the_remedy(model):
+    with pytest.raises(InputError, match="from_array"):
+        model.predict(frames.vibration("healthy", 1))
 
 
 def test_a_model_must_be_adapted_first():

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from spanwise.features.preparation import Match, Preparation
-from spanwise.features.quality import Fault, find_faults
+from spanwise.features.quality import LARGEST_READING, Fault, find_faults
 from spanwise.features.timebase import evenly_sampled
 from spanwise.records import InputError, Recording, Source
 
@@ -130,6 +130,6 @@ def prepare(batch: list[Block], preparation: Preparation) -> tuple[np.ndarray, n
     for window, channel in zip(*np.nonzero(faults == Fault.MISSING), strict=True):
         # Such a channel is used only where no sound one is left, and then under the status "sensor fault".
         samples = raw[window, channel]
-        present = np.isfinite(samples)
+        present = np.abs(samples) < LARGEST_READING
         samples[~present] = samples[present].mean() if present.any() else 0
     return preparation.condition(raw, batch[0].sample_rate_hz), faults

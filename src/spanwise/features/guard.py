@@ -4,8 +4,9 @@ import numpy as np
 
 from spanwise.features.bands import coherence_and_power, whole_bands
 from spanwise.features.examples import evenly
-from spanwise.features.noise import NoiseFloor
+from spanwise.features.noise import SNR_STEPS_DB, NoiseFloor
 from spanwise.features.preparation import Preparation
+from spanwise.features.quality import Fault
 from spanwise.features.relations import Relations
 from spanwise.records.stored import Stored
 
@@ -44,6 +45,7 @@ class Guard(Stored):
             coherence, power = coherence_and_power(windows, self.bins)
             if self.noise:
                 snr_db = self.noise.snr_db(power)
+                faults[snr_db == SNR_STEPS_DB[-1]] = Fault.NOISE_ONLY
             # Noise on every channel spoils all their relations, and is no one sensor's fault.
             if self.relations and (quiet := np.isinf(snr_db)).any():
                 faults[quiet] = self.relations.check(coherence[quiet], power[quiet])

@@ -6,11 +6,12 @@ from spanwise import dsp
 from spanwise.features.bands import extreme
 from spanwise.records.stored import Array, Stored
 
-#: In-band signal-to-noise ratios that a model can be matched to. Anything quieter is judged as it is.
-SNR_STEPS_DB = np.array([np.inf, 22.0, 16.0, 11.0, 6.0, 1.0, -4.0])
-_STEP_EDGES_DB = np.array([25.0, 19.0, 13.5, 8.5, 3.5, -1.5])
+#: In-band signal-to-noise ratios that a model can be matched to. At the last, no signal is left.
+SNR_STEPS_DB = np.array([np.inf, 22.0, 16.0, 11.0, 6.0, 1.0, -4.0, -10.0])
+_STEP_EDGES_DB = np.array([25.0, 19.0, 13.5, 8.5, 3.5, -1.5, -7.0])
 #: Where those two floors stand in white noise.
 _WHITE_FLOORS = np.array([0.4, 0.62])
+_NOISE_ONLY_SHARE = 0.7
 MARGIN = 1.3
 
 
@@ -33,7 +34,8 @@ class NoiseFloor(Stored):
         """Each window's step of added noise: infinite where its floor is as usual."""
         floors = _floors(power)
         shares = (floors - self.usual) / np.maximum(_WHITE_FLOORS - self.usual, 1e-3) * (floors > self.limits)
-        share = np.clip(shares.max(axis=1), 1e-9, 0.9)
+        # Either floor can show noise, but it takes both to say that nothing else is left.
+        share = np.clip(shares.max(axis=1), 1e-9, np.where(shares.min(axis=1) > _NOISE_ONLY_SHARE, 0.9, 0.8))
         return SNR_STEPS_DB[(10 * np.log10(1 / share - 1)[:, None] < _STEP_EDGES_DB).sum(axis=1)]
 
 

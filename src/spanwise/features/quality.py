@@ -5,6 +5,8 @@ from enum import IntEnum
 import numpy as np
 
 N_CHUNKS = 32
+#: Instruments mark a lost sample with a number such as 9.9e37.
+LARGEST_READING = 1e15
 #: A signal with fewer levels than this is so coarsely digitised that repeated values mean nothing.
 MIN_LEVELS = 24
 #: The share of a window's samples that must sit on its extremes.
@@ -26,6 +28,7 @@ class Fault(IntEnum):
     OUT_OF_STEP = 7
     SWAPPED = 8
     DETACHED = 9
+    NOISE_ONLY = 10
 
     @property
     def words(self) -> str:
@@ -33,6 +36,7 @@ class Fault(IntEnum):
             Fault.MISSING: "missing samples",
             Fault.RESCALED: "changed gain",
             Fault.OUT_OF_STEP: "out of step or inverted",
+            Fault.NOISE_ONLY: "nothing but noise",
             Fault.DETACHED: "no longer moves with the others",
         }.get(self, self.name.lower())
 
@@ -45,11 +49,11 @@ def find_faults(raw: np.ndarray) -> np.ndarray:
     high, low = chunk_high.max(axis=-1), chunk_low.min(axis=-1)
     faults = np.zeros(high.shape, np.uint8)
     faults[high == low] = Fault.FLAT
-    faults[~(np.isfinite(high) & np.isfinite(low))] = Fault.MISSING
+    faults[~(np.maximum(high, -low) < LARGEST_READING)] = Fault.MISSING
 
     # Cheap signs pick the few channels that deserve a closer look.
     n_extreme = np.count_nonzero((raw == high[..., None]) | (raw == low[..., None]), axis=-1)
-    with np.errstate(invalid="ignore"):
+    with np.errstate(invalid="ignore", over="ignore"):
         ranges = chunk_high - chunk_low
     suspects = (
         (Fault.CLIPPED, n_extreme >= max(6, CLIPPED_SHARE * n_samples), _is_clipped),

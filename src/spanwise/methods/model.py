@@ -11,7 +11,7 @@ from pydantic import Field
 from spanwise.io import read
 from spanwise.methods.modelfile import write_model
 from spanwise.methods.roles import Label, reference_label
-from spanwise.records import Diagnosis, Records
+from spanwise.records import Diagnosis, InputError, Records
 from spanwise.records.stored import Stored
 
 #: Records, or what `spanwise.read` takes: a manifest, a data file, a folder or a glob.
@@ -101,4 +101,8 @@ class Model(ABC):
 
 
 def as_records(data: Data) -> Records:
+    if not isinstance(data, Records | str | os.PathLike | list | tuple):
+        raise InputError(
+            f"{type(data).__name__}: a model takes Records or a path. Wrap an array with Records.from_array."
+        )
     return data if isinstance(data, Records) else read(data)

@@ -82,14 +82,14 @@ class WindowedModel(Model):
                 windows / adapted.scales[list(hearing.channels)], covariates[rows], pools
             )
 
-        scanner = Scanner(preparation, len(memory.classes), adapted.guard.check, assess)
+        scanner = Scanner(preparation, len(self.classes), adapted.guard.check, assess)
         # An extra's compiled code runs its own threads, and may not be entered from two at once.
         scanned, errors, times = scanner.scan(records, threads=not self.method.extra)
         if times:
             records = records.with_columns(
                 time=[given or times.get(row) for row, given in enumerate(records.column("time"))]
             )
-        words = Vocabulary(memory.classes, memory.healthy, preparation.names, preparation.window_s)
+        words = Vocabulary(tuple(self.classes), memory.healthy, preparation.names, preparation.window_s)
         return diagnose(
             records, scanned, errors, outside_conditions(memory, covariates, self.settings.conditions), words
         )
@@ -101,7 +101,9 @@ class WindowedModel(Model):
 
     @property
     def classes(self) -> list[Label]:
-        return list(self._state.memory.classes) if self._state else []
+        known = list(self._state.memory.classes) if self._state else []
+        # Healthy shots alone name nothing to tell apart, and "healthy" must not be the answer to everything.
+        return known if len(known) > 1 else []
 
     @property
     def healthy(self) -> Label | None:
