@@ -51,3 +51,10 @@ def test_a_set_that_lacks_most_classes_does_little_harm(episode):
     only_healthy = episode.unlabelled.where(survey=healthy_survey).with_columns(survey=None)
     without = answers(episode, only_healthy, tie="none", propagate=False)
     assert accuracy(answers(episode, only_healthy)) > accuracy(without) - 0.05
+
+
+def test_a_reference_does_not_outvote_a_single_shot_of_damage(episode):
+    model = spanwise.method().adapt(episode.reference, episode.shots.where(label="spalling")[0])
+    table = model.predict(episode.test.where(label=["healthy", "spalling"])).to_frame()
+    assert (table["prediction"] == "spalling").groupby(table["label"]).mean()["spalling"] > 0.3
+    assert (table["prediction"] == table["label"])[table["status"] == "ok"].mean() > 0.8

@@ -1,17 +1,18 @@
 """Tries a learner on shots that it was not given, to learn how far its scores can be trusted."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from spanwise.methods.ridge import Classifier, Learner, Shots, log_softmax, ridge
+from spanwise.methods.ridge import Classifier, Learner, Shots, fair_ridge, log_softmax, ridge
 
 #: What is believed of the sharpness before any shot is seen: a score higher by 0.2 is e**2 times as likely.
 PRIOR_SHARPNESS = 10.0
 PRIOR_LOG_SPREAD = 0.5
 #: Windows of one recording are not independent, so a class's shots never count as more than this many.
 MOST_COUNTED = 10
-_SHARPNESSES = PRIOR_SHARPNESS * np.exp(np.linspace(-3, 1.5, 46))
+_LOG_FACTORS = np.linspace(-3, 1.5, 46)
 
 
 @dataclass(frozen=True)
@@ -36,18 +37,19 @@ def try_learner(learner: Learner, gram: np.ndarray, shots: Shots) -> Trial:
         out = np.flatnonzero(shots.folds == fold)
         scores[out] = learner(shots.folds != fold).scores(gram[out])
     held = np.flatnonzero(shots.folds >= 0)
-    losses = -log_softmax(_SHARPNESSES[:, None, None] * scores)[:, held, shots.classes[held]].sum(axis=1)
+    # Scores sum to one, so among few classes what one gains another loses, and the same evidence shows twice.
+    sharpnesses = PRIOR_SHARPNESS * min(1, shots.n_classes / 4) * np.exp(_LOG_FACTORS)
+    losses = -log_softmax(sharpnesses[:, None, None] * scores)[:, held, shots.classes[held]].sum(axis=1)
     losses *= min(1, MOST_COUNTED * shots.n_classes / max(1, len(held)))
-    cost = losses + np.log(_SHARPNESSES / PRIOR_SHARPNESS) ** 2 / (2 * PRIOR_LOG_SPREAD**2)
+    cost = losses + _LOG_FACTORS**2 / (2 * PRIOR_LOG_SPREAD**2)
     if not shots.independent:
         # Held-out windows that share a recording with the fitted ones can lower trust, but not raise it.
-        cost[_SHARPNESSES > 1.001 * PRIOR_SHARPNESS] = np.inf
+        cost[_LOG_FACTORS > 1e-6] = np.inf
     best = cost.argmin()
-    return Trial(learner, shots, float(_SHARPNESSES[best]), float(losses[best]))
+    return Trial(learner, shots, float(sharpnesses[best]), float(losses[best]))
 
 
 def try_ridge(gram: np.ndarray, shots: Shots, penalty: float, balanced: bool = True) -> Trial:
-    """The trial of plain ridge on a kernel of the shots alone."""
-    return try_learner(
-        lambda kept: ridge(gram, np.where(kept, shots.classes, -1), penalty, balanced=balanced), gram, shots
-    )
+    """The trial of ridge on a kernel of the shots alone. Unless `balanced`, classes count by their windows."""
+    fit = fair_ridge if balanced else partial(ridge, balanced=False)
+    return try_learner(lambda kept: fit(gram, np.where(kept, shots.classes, -1), penalty), gram, shots)

@@ -10,7 +10,7 @@ from spanwise.features.vibration import VibrationFeatures
 from spanwise.methods.gathering import Gatherer
 from spanwise.methods.judge import Judge
 from spanwise.methods.memory import Memory
-from spanwise.records import Channel, Records
+from spanwise.records import Channel, Records, progress
 
 MOST_ROWS = 32
 MOST_WINDOWS = 128
@@ -36,9 +36,10 @@ class Explanation:
 
 def explain(records: Records, memory: Memory, scales: np.ndarray, judge: Judge) -> Explanation | None:
     preparation = memory.preparation
-    examples, faults = Gatherer(preparation, list(memory.covariates), {}).gather(
-        "unlabelled", records[evenly(len(records), MOST_ROWS)]
-    )
+    gatherer = Gatherer(preparation, list(memory.covariates), {})
+    with progress.listening(None):
+        # As for unlabelled rows, one that cannot be read is passed over.
+        examples, faults = gatherer.gather("unlabelled", records[evenly(len(records), MOST_ROWS)])
     examples = examples.take(~faults.any(axis=1))
     if not len(examples):
         return None

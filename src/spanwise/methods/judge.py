@@ -79,6 +79,8 @@ class Described:
     shots: np.ndarray
     classes: np.ndarray
     recordings: np.ndarray
+    #: The reference windows that were added.
+    stand_ins: np.ndarray
 
     @classmethod
     def of(cls, training: Training, features: Features) -> "Described":
@@ -86,12 +88,13 @@ class Described:
         n_features = max(reference.shape[1], shots.shape[1])
         reference, shots = reference.reshape(-1, n_features), shots.reshape(-1, n_features)
         classes, recordings = training.shots.classes, training.shots.recordings
+        added = np.empty(0, int)
         if training.n_classes and training.healthy is not None and training.healthy not in classes:
-            added = evenly(len(reference), REFERENCE_SHOTS)
+            added = evenly(len(reference), min(REFERENCE_SHOTS, (len(reference) + 1) // 2))
             shots = np.concatenate([shots, reference[added]])
             classes = np.append(classes, [training.healthy] * len(added))
             recordings = np.append(recordings, training.reference.recordings[added])
-        return cls(training, reference, shots, classes, recordings)
+        return cls(training, reference, shots, classes, recordings, added)
 
     def mapped(self, change: Callable[[np.ndarray], np.ndarray]) -> "Described":
         return replace(self, reference=change(self.reference), shots=change(self.shots))

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spanwise.features.examples import group_means
-from spanwise.methods.ridge import Fit, Shots, ridge
+from spanwise.methods.ridge import Fit, Shots, fair_ridge, ridge, unbiased
 
 #: Each round, every class may claim one more recording.
 N_ROUNDS = 5
@@ -60,16 +59,11 @@ class Propagation:
     def _fit(self, classes: np.ndarray, guess_penalty: float) -> Fit:
         is_mean = np.arange(len(classes)) >= len(self.shots.classes)
         if not (classes[is_mean] >= 0).any():
-            return ridge(self.gram, classes, self.penalty)
+            return fair_ridge(self.gram, classes, self.penalty)
         lengths = self.gram.diagonal()
         noise = max(0.0, lengths[~is_mean].mean() - lengths[is_mean].mean())
         fit = ridge(self.gram, classes, self.penalty, guess_penalty * noise * is_mean)
-        # Ridge scores a class with noisy points low. Move each boundary halfway to where its clean records score.
-        clean = fit.scores(self.gram) - fit.coefficients * noise * (RECORDING_NOISE + ~is_mean)[:, None]
-        expected = group_means(clean[classes >= 0], classes[classes >= 0])
-        others = (expected.sum(axis=0) - expected.diagonal()) / (len(expected) - 1)
-        shift = (expected.diagonal() + others) / 2
-        return Fit(fit.coefficients, fit.bias - shift, fit.left_out - shift)
+        return unbiased(fit, self.gram, classes, noise * (RECORDING_NOISE + ~is_mean))
 
 
 def one_class_each(surveys: np.ndarray, classes: np.ndarray) -> bool:

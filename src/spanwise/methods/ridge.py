@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from spanwise.features.examples import group_means
 from spanwise.records.stored import Array, Stored
 
 N_FOLDS = 5
@@ -101,6 +102,30 @@ def ridge(
     left_out = gram @ coefficients + bias
     left_out[used] = targets - coefficients[used] / np.maximum(residual_maker.diagonal(), 1e-300)[:, None]
     return Fit(coefficients, bias, left_out)
+
+
+def fair_ridge(gram: np.ndarray, classes: np.ndarray, penalty: float) -> Fit:
+    """Ridge on single windows, which does not favour a class for having more of them."""
+    fit, used = ridge(gram, classes, penalty), classes >= 0
+    counts = np.bincount(classes[used])
+    if counts.min() == counts.max():
+        return fit
+    kernel = gram[np.ix_(used, used)]
+    between = counts @ group_means(group_means(kernel, classes[used]).T, classes[used]).diagonal()
+    window_noise = (kernel.trace() - between) / (counts.sum() - len(counts))
+    return unbiased(fit, gram, classes, np.full(len(gram), window_noise))
+
+
+def unbiased(fit: Fit, gram: np.ndarray, classes: np.ndarray, noises: np.ndarray) -> Fit:
+    """Ridge scores a class with few or noisy points low. Put each boundary halfway to what its new records score.
+
+    `noises` is the part of each point's squared length that no other point shares.
+    """
+    used = classes >= 0
+    expected = group_means((fit.scores(gram) - fit.coefficients * noises[:, None])[used], classes[used])
+    others = (expected.sum(axis=0) - expected.diagonal()) / (len(expected) - 1)
+    shift = (expected.diagonal() + others) / 2
+    return Fit(fit.coefficients, fit.bias - shift, fit.left_out - shift)
 
 
 def log_softmax(logits: np.ndarray) -> np.ndarray:

@@ -82,9 +82,11 @@ def learn_vibration(training: Training, settings: VibrationSettings) -> Judge:
     )
     described = Described.of(training, features)
     unlabelled = describe(features, training.unlabelled).reshape(-1, described.shots.shape[1])
+    # A stand-in that had shaped the metric would look less noisy than any new healthy window.
+    varying = np.delete(described.reference, described.stand_ins, axis=0)
     nuisance = np.concatenate(
         [
-            deviations(described.reference, np.zeros(len(described.reference))),
+            deviations(varying, np.zeros(len(varying))),
             UNLABELLED_WEIGHT * deviations(unlabelled, training.unlabelled.recordings),
         ]
     )
@@ -162,7 +164,8 @@ def _try_unlabelled(gram: np.ndarray, described: Described, settings: VibrationS
     same = (described.recordings[:, None] == recordings) & (settings.tie != "none")
     propagation = Propagation(gram, shots, trusted_ties(gram, shots.classes, same), settings.penalty)
     trials = [try_learner(propagation.tied, gram, shots)]
-    if settings.propagate and (shots.folds >= 0).all() and len(shots.classes) <= MOST_SHOTS_TO_PROPAGATE:
+    # Only shots held out by recording can show that the guesses went wrong.
+    if settings.propagate and shots.independent and len(shots.classes) <= MOST_SHOTS_TO_PROPAGATE:
         trials.append(try_learner(propagation.guessed, gram, shots))
     trial = min(trials, key=lambda trial: trial.loss)
     surveys = training.surveys[described.recordings]
