@@ -59,7 +59,7 @@ class Propagation:
     def _fit(self, classes: np.ndarray, guess_penalty: float) -> Fit:
         is_mean = np.arange(len(classes)) >= len(self.shots.classes)
         if not (classes[is_mean] >= 0).any():
-            return fair_ridge(self.gram, classes, self.penalty)
+            return (fair_ridge if self.shots.uneven else ridge)(self.gram, classes, self.penalty)
         lengths = self.gram.diagonal()
         noise = max(0.0, lengths[~is_mean].mean() - lengths[is_mean].mean())
         fit = ridge(self.gram, classes, self.penalty, guess_penalty * noise * is_mean)

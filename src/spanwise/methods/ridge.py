@@ -58,6 +58,11 @@ class Shots:
     folds: np.ndarray
     independent: bool
 
+    @property
+    def uneven(self) -> bool:
+        counts = np.bincount(self.classes)
+        return bool(counts.max() >= 2 * counts.min())
+
     @classmethod
     def split(cls, classes: np.ndarray, recordings: np.ndarray, n_classes: int) -> "Shots":
         folds, n_independent = np.full(len(classes), -1), 0
@@ -105,27 +110,30 @@ def ridge(
 
 
 def fair_ridge(gram: np.ndarray, classes: np.ndarray, penalty: float) -> Fit:
-    """Ridge on single windows, which does not favour a class for having more of them."""
-    fit, used = ridge(gram, classes, penalty), classes >= 0
-    counts = np.bincount(classes[used])
-    if counts.min() == counts.max():
-        return fit
-    kernel = gram[np.ix_(used, used)]
-    between = counts @ group_means(group_means(kernel, classes[used]).T, classes[used]).diagonal()
-    window_noise = (kernel.trace() - between) / (counts.sum() - len(counts))
-    return unbiased(fit, gram, classes, np.full(len(gram), window_noise))
+    """Ridge on single windows, which does not favour a class for having many more of them."""
+    fit = ridge(gram, classes, penalty)
+    largest = classes == np.bincount(classes[classes >= 0]).argmax()
+    return unbiased(fit, gram, classes, np.median(_unexplained(fit, gram)[largest]))
 
 
-def unbiased(fit: Fit, gram: np.ndarray, classes: np.ndarray, noises: np.ndarray) -> Fit:
+def unbiased(fit: Fit, gram: np.ndarray, classes: np.ndarray, noises: np.ndarray | float) -> Fit:
     """Ridge scores a class with few or noisy points low. Put each boundary halfway to what its new records score.
 
     `noises` is the part of each point's squared length that no other point shares.
     """
     used = classes >= 0
-    expected = group_means((fit.scores(gram) - fit.coefficients * noises[:, None])[used], classes[used])
+    # Where features are few, other points explain most of a point's noise, and it cannot have been fitted.
+    fitted_noise = fit.coefficients * np.minimum(noises, _unexplained(fit, gram))[:, None]
+    expected = group_means((fit.scores(gram) - fitted_noise)[used], classes[used])
     others = (expected.sum(axis=0) - expected.diagonal()) / (len(expected) - 1)
     shift = (expected.diagonal() + others) / 2
     return Fit(fit.coefficients, fit.bias - shift, fit.left_out - shift)
+
+
+def _unexplained(fit: Fit, gram: np.ndarray) -> np.ndarray:
+    """The part of each point's squared length that the other points cannot account for."""
+    own_pull = np.vecdot(fit.scores(gram) - fit.left_out, fit.coefficients)
+    return own_pull / np.maximum(np.vecdot(fit.coefficients, fit.coefficients), 1e-300)
 
 
 def log_softmax(logits: np.ndarray) -> np.ndarray:
