@@ -2,8 +2,6 @@
 
 import numpy as np
 
-from spanwise.methods.memory import Memory
-
 #: Covariates that count as conditions unless the user names others.
 WEATHER = ("temperature", "humidity", "wind")
 #: How far past the seen range a condition may go: this share of the range, and for °C at least these degrees.
@@ -11,11 +9,12 @@ MARGIN_SHARE = 0.25
 MARGIN_C = 3.0
 
 
-def outside_conditions(memory: Memory, values: np.ndarray, named: tuple[str, ...] | None) -> list[str]:
-    """For each row of covariate `values`, a sentence on a condition beyond those seen, or an empty one."""
+def outside_conditions(
+    names: tuple[str, ...], seen: np.ndarray, values: np.ndarray, named: tuple[str, ...] | None
+) -> list[str]:
+    """For each row of covariate `values`, a sentence on a condition beyond those `seen`, or an empty one."""
     reasons = [""] * len(values)
-    seen = np.concatenate([memory.reference.covariates, memory.shots.covariates])
-    for name, known, given in zip(memory.covariates, seen.T, values.T, strict=True):
+    for name, known, given in zip(names, seen.T, values.T, strict=True):
         is_condition = name.lower().startswith(WEATHER) if named is None else name in named
         if not is_condition or np.isnan(known).all():
             continue

@@ -90,9 +90,9 @@ class WindowedModel(Model):
                 time=[given or times.get(row) for row, given in enumerate(records.column("time"))]
             )
         words = Vocabulary(tuple(self.classes), memory.healthy, preparation.names, preparation.window_s)
-        return diagnose(
-            records, scanned, errors, outside_conditions(memory, covariates, self.settings.conditions), words
-        )
+        seen = np.concatenate([memory.reference.covariates, memory.shots.covariates])
+        outside = outside_conditions(memory.covariates, seen, covariates, self.settings.conditions)
+        return diagnose(records, scanned, errors, outside, words)
 
     def explain(self, records: Data) -> Explanation | None:
         """The evidence of some records taken together, or None if they have no sound window."""

@@ -39,6 +39,8 @@ def summarise(rows: pd.DataFrame, model: Model) -> Verdict:
     """Put the rows of a diagnosis in words. Only a settled answer counts as damage, or as health."""
     counts = rows["status"].value_counts()
     caveats = [f"{_records(counts[status])} {advice}" for status, advice in _ADVICE.items() if status in counts]
+    if "no_transmission" in rows and (n_silent := rows["no_transmission"].eq(True).sum()):
+        caveats.append(f"{_records(n_silent)} with no wave at all: the specimen is severed, or a sensor is loose.")
     total, n_unknown, n_ok = _records(len(rows)), counts.get(Status.UNKNOWN_STATE, 0), counts.get(Status.OK, 0)
     answered = rows[rows["status"].isin([Status.OK, Status.UNCERTAIN])]
     if len(model.classes) > 1 and model.healthy is None:

@@ -1,6 +1,5 @@
 """The family of ultrasonic methods: learn the stages from other specimens, and judge against this one's reference."""
 
-from types import SimpleNamespace
 from typing import Any, Self
 
 import numpy as np
@@ -279,12 +278,10 @@ class StagedModel(Model):
         specimen = self.specimen
         if specimen.covariates is None:
             return [""] * len(records)
-        seen: Any = SimpleNamespace(
-            covariates=specimen.covariate_names,
-            reference=specimen,
-            shots=SimpleNamespace(covariates=specimen.covariates[:0]),
+        names = specimen.covariate_names
+        return outside_conditions(
+            names, specimen.covariates, covariate_values(records, names), self.settings.conditions
         )
-        return outside_conditions(seen, covariate_values(records, specimen.covariate_names), self.settings.conditions)
 
 
 def _joined(parts: "list[Any]") -> Examples | None:
