@@ -6,25 +6,26 @@ from typing import Any, Literal
 import numpy as np
 
 from spanwise import dsp
+from spanwise.features.featurizer import Featurizer
 from spanwise.records.errors import import_extra
-from spanwise.records.stored import Array, Stored
+from spanwise.records.stored import Array
 
 
-class Nothing(Stored):
+class Nothing(Featurizer):
     kind: Literal["nothing"] = "nothing"
 
     def __call__(self, windows: np.ndarray, covariates: np.ndarray) -> np.ndarray:
         return np.zeros((len(windows), 1))
 
 
-class Loudness(Stored):
+class Loudness(Featurizer):
     kind: Literal["loudness"] = "loudness"
 
     def __call__(self, windows: np.ndarray, covariates: np.ndarray) -> np.ndarray:
         return np.log(np.square(windows).mean(axis=-1) + 1e-30)
 
 
-class Covariates(Stored):
+class Covariates(Featurizer):
     """The rows' covariates, with the shots' mean where one is missing."""
 
     kind: Literal["covariates"] = "covariates"
@@ -34,7 +35,7 @@ class Covariates(Stored):
         return np.where(np.isnan(covariates), self.usual, covariates)
 
 
-class LogSpectrum(Stored):
+class LogSpectrum(Featurizer):
     kind: Literal["log-spectrum"] = "log-spectrum"
     n_frame: int
     bins: tuple[int, int]
@@ -44,7 +45,7 @@ class LogSpectrum(Stored):
         return np.log(density + 1e-30).reshape(len(windows), -1)
 
 
-class MiniRocket(Stored):
+class MiniRocket(Featurizer):
     """aeon's MiniRocket transform, with its fitted dilations and biases."""
 
     kind: Literal["minirocket"] = "minirocket"

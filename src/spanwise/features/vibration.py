@@ -8,7 +8,7 @@ import numpy as np
 from spanwise import dsp
 from spanwise.features.cross_spectra import CrossSpectra
 from spanwise.features.examples import Training
-from spanwise.records.stored import Stored
+from spanwise.features.featurizer import Featurizer
 
 #: Channel-windows transformed at once. More would fall out of the processor's cache.
 _CACHED_SAMPLES = 100_000
@@ -17,7 +17,7 @@ ENVELOPE_BINS = 5
 ENVELOPE_REMOVED = 0.8
 
 
-class VibrationFeatures(Stored):
+class VibrationFeatures(Featurizer):
     """Cross-spectral features, then spectral ones. A part whose gain is zero is left out."""
 
     kind: Literal["vibration"] = "vibration"

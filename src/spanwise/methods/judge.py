@@ -2,26 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Annotated
 
 import numpy as np
-from pydantic import Field
 
-from spanwise.features import controls
 from spanwise.features.examples import Examples, Training, evenly, group_means
+from spanwise.features.featurizer import AnyFeaturizer, Featurizer
 from spanwise.features.vibration import VibrationFeatures
 from spanwise.methods.familiarity import Familiarity, Sample, learn_familiarity
 from spanwise.methods.ridge import Classifier, Shots
 from spanwise.records.stored import Array, Stored
-
-Features = (
-    VibrationFeatures
-    | controls.Nothing
-    | controls.Loudness
-    | controls.Covariates
-    | controls.LogSpectrum
-    | controls.MiniRocket
-)
 
 #: How many reference windows stand in for healthy shots.
 REFERENCE_SHOTS = 24
@@ -46,7 +35,7 @@ class Evidence:
 class Judge(Stored):
     """Turns scaled windows into evidence."""
 
-    features: Annotated[Features, Field(discriminator="kind")]
+    features: AnyFeaturizer
     classifier: Classifier | None
     familiarity: Familiarity
     #: Where set, familiarity is measured on the features' details, each multiplied by its gain.
@@ -83,7 +72,7 @@ class Described:
     stand_ins: np.ndarray
 
     @classmethod
-    def of(cls, training: Training, features: Features) -> "Described":
+    def of(cls, training: Training, features: Featurizer) -> "Described":
         reference, shots = describe(features, training.reference), describe(features, training.shots)
         n_features = max(reference.shape[1], shots.shape[1])
         reference, shots = reference.reshape(-1, n_features), shots.reshape(-1, n_features)
