@@ -7,8 +7,10 @@ from typing import Any
 from pydantic import ValidationError
 
 from spanwise.methods import controls, vibration
+from spanwise.methods.baselines import BASELINES
 from spanwise.methods.model import Method, Model
 from spanwise.methods.modelfile import damaged, read_model
+from spanwise.methods.neural import NEURAL
 from spanwise.methods.ultrasonic import ULTRASONIC
 from spanwise.methods.windowed import WindowedModel, WindowedSettings
 from spanwise.records.errors import InputError, describe_invalid
@@ -50,6 +52,8 @@ METHODS = {
             controls.learn_covariates,
         ),
         _control("majority", "Control: always the class with most shots.", controls.learn_majority),
+        *NEURAL,
+        *BASELINES,
         *ULTRASONIC,
     )
 }

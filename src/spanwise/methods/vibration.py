@@ -10,6 +10,7 @@ from spanwise.features.examples import Training, deviations, evenly, group_means
 from spanwise.features.vibration import VibrationFeatures
 from spanwise.methods.calibration import Trial, try_learner, try_ridge
 from spanwise.methods.damping import Damping, damped_gram
+from spanwise.methods.detection.settings import DetectionSettings
 from spanwise.methods.judge import Described, Judge, describe
 from spanwise.methods.propagation import Propagation, one_class_each, trusted_ties
 from spanwise.methods.ridge import Classifier
@@ -35,7 +36,7 @@ class RecipeSettings(WindowedSettings):
     penalty: float = Field(0.01, gt=0, allow_inf_nan=False, description="The ridge penalty, relative to the kernel.")
 
 
-class VibrationSettings(RecipeSettings):
+class VibrationSettings(DetectionSettings, RecipeSettings):
     check_sensors: bool = Field(True, description=WindowedSettings.model_fields["check_sensors"].description)
     match_noise: bool = Field(True, description=WindowedSettings.model_fields["match_noise"].description)
     spectral_weight: float | None = Field(

@@ -1,0 +1,3 @@
+from spanwise.methods.model import Method
+
+NEURAL: tuple[Method, ...] = ()
