@@ -3,12 +3,14 @@
 from spanwise.dsp.arrivals import align_on_trigger, analytic, gate, shift, time_of_flight, trigger_time
 from spanwise.dsp.comparison import correlation, delay, phase_lag, stretching, transfer_function
 from spanwise.dsp.filters import band_pass, resample
+from spanwise.dsp.modal import IdentifiedModes, identify_modes, mac
 from spanwise.dsp.morlet import cwt, cwt_blocks
 from spanwise.dsp.packets import PacketEnergy, packet_energy
 from spanwise.dsp.scalograms import Scalogram, scalogram
 from spanwise.dsp.spectra import band_bins, power_spectrum, stft
 
 __all__ = [
+    "IdentifiedModes",
     "PacketEnergy",
     "Scalogram",
     "align_on_trigger",
@@ -20,6 +22,8 @@ __all__ = [
     "cwt_blocks",
     "delay",
     "gate",
+    "identify_modes",
+    "mac",
     "packet_energy",
     "phase_lag",
     "power_spectrum",

@@ -12,6 +12,7 @@ from spanwise.features.choosing import PreparationSettings
 from spanwise.features.guard import Guard
 from spanwise.features.preparation import Preparation
 from spanwise.methods.conditions import outside_conditions
+from spanwise.methods.detection.alarming import Alarming
 from spanwise.methods.explanation import Explanation, explain
 from spanwise.methods.familiarity import MIN_HEALTHY_WINDOWS
 from spanwise.methods.gathering import covariate_values
@@ -44,7 +45,7 @@ class Adapted(Stored):
     guard: Guard
 
 
-class WindowedModel(Model):
+class WindowedModel(Alarming, Model):
     """A model that judges windows, pools them by row, and learns again without a sensor that fails."""
 
     state_type = Adapted

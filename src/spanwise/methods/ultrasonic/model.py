@@ -10,6 +10,7 @@ from spanwise.features.wave_baseline import Observation, WaveSettings
 from spanwise.features.wave_indices import compressed
 from spanwise.features.wave_records import Wave
 from spanwise.methods.conditions import outside_conditions
+from spanwise.methods.detection.alarming import Alarming
 from spanwise.methods.gathering import covariate_values
 from spanwise.methods.model import Data, Model, Settings, as_records
 from spanwise.methods.roles import Classes, Label, one_structure, reference_label, sort_roles
@@ -65,7 +66,7 @@ class Learnt(Stored):
     log: tuple[str, ...] = ()
 
 
-class StagedModel(Model):
+class StagedModel(Alarming, Model):
     """A model that judges whole sweeps or bursts. A method's class says which features its stager is given."""
 
     state_type = Learnt
