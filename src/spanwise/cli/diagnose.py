@@ -13,7 +13,7 @@ PARTLY_READ = 3
 
 
 def diagnose(
-    model: Annotated[Path, typer.Argument(help="A model from `spanwise adapt`.")],
+    model: Annotated[Path, typer.Argument(help="A model from `spanwise adapt` or `spanwise export`.")],
     data: Annotated[list[str], typer.Argument(help="Manifests, data files, folders or globs.")],
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write every column to a .csv or .parquet.")
@@ -24,6 +24,7 @@ def diagnose(
     select: options.Select = None,
     time_unit: options.TimeUnit = None,
     date_order: options.DateOrder = None,
+    cluster: options.Cluster = None,
 ) -> None:
     """Say what state each record shows, and how far that can be trusted.
 
@@ -44,7 +45,7 @@ def diagnose(
         data, sample_rate_hz=sample_rate_hz, select=select, time_unit=time_unit, date_order=date_order
     )
     options.protect_inputs([output, report], [model, *data], [records])
-    diagnosis = adapted.predict(records)
+    diagnosis = adapted.predict(records) if cluster is None else spanwise.cluster.predict(adapted, records, cluster)
     rows = diagnosis.to_frame()
     table = diagnosis.windows() if windows else rows
 

@@ -29,6 +29,10 @@ Select = Annotated[
 ]
 TimeUnit = Annotated[str | None, typer.Option(metavar="UNIT", help="The unit of a time column that does not say.")]
 DateOrder = Annotated[str | None, typer.Option(metavar="dmy|mdy", help="How to read dates such as 01/02/2024.")]
+Cluster = Annotated[
+    str | None,
+    typer.Option(metavar="ADDRESS", help="Run on a Dask scheduler, whose workers see the files at the same paths."),
+]
 ModelOutput = Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="The model file to write.")]
 
 
