@@ -6,6 +6,13 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from threadpoolctl import threadpool_limits
+from warm import WarmInterpreter
+
+# Test processes already fill the cores, and idle BLAS threads spin. A plugin may have loaded NumPy before this.
+for variable in ("OMP_NUM_THREADS", "NUMBA_NUM_THREADS"):
+    os.environ.setdefault(variable, "1")
+threadpool_limits(1)
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("quick")
@@ -23,17 +30,27 @@ def shared():
 
 @pytest.fixture(scope="session")
 def command():
-    """Run `spanwise` as a user would. It must never end in a traceback."""
+    """Run `spanwise` as a user would, in a process of its own. It must never end in a traceback.
 
-    def run(*arguments, code=0, cwd=None):
-        done = subprocess.run(
-            [sys.executable, "-m", "spanwise", *map(str, arguments)], capture_output=True, text=True, cwd=cwd
-        )
+    The process is forked from an interpreter that has imported the library, unless `fresh` asks for a cold start.
+    """
+    warm = WarmInterpreter() if sys.platform == "linux" else None
+
+    def run(*arguments, code=0, cwd=None, fresh=False):
+        arguments = list(map(str, arguments))
+        if warm and not fresh:
+            done = warm.run(arguments, cwd)
+        else:
+            done = subprocess.run(
+                [sys.executable, "-m", "spanwise", *arguments], capture_output=True, text=True, cwd=cwd
+            )
         assert "Traceback" not in done.stderr, done.stderr
         assert done.returncode == code, done.stderr
         return done
 
-    return run
+    yield run
+    if warm:
+        warm.close()
 
 
 @pytest.fixture(scope="session")
