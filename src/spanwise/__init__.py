@@ -4,18 +4,21 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from spanwise import dsp, evaluate, io, report, simulate
+    from spanwise import cluster, dsp, evaluate, io, report, simulate
     from spanwise.io import read
     from spanwise.methods import Model, load, method
+    from spanwise.methods.estimator import Classifier
     from spanwise.records import Channel, Diagnosis, InputError, Records, SpanwiseError
 
 __all__ = [
     "Channel",
+    "Classifier",
     "Diagnosis",
     "InputError",
     "Model",
     "Records",
     "SpanwiseError",
+    "cluster",
     "dsp",
     "evaluate",
     "io",
@@ -34,6 +37,7 @@ _HOMES = {
     "Records": "records",
     "SpanwiseError": "records",
     "read": "io",
+    "Classifier": "methods.estimator",
     "Model": "methods",
     "load": "methods",
     "method": "methods",

@@ -12,6 +12,7 @@ from spanwise.io import read
 from spanwise.methods.modelfile import write_model
 from spanwise.methods.roles import Label, reference_label
 from spanwise.records import Diagnosis, InputError, Records
+from spanwise.records.display import notebook_html
 from spanwise.records.stored import Stored
 
 #: Records, or what `spanwise.read` takes: a manifest, a data file, a folder or a glob.
@@ -95,6 +96,12 @@ class Model(ABC):
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one file, atomically. `spanwise.load` reads it."""
         write_model(path, self.method.name, self.settings, self._state)
+
+    def __deepcopy__(self, memo: dict) -> Self:
+        return self
+
+    def _repr_html_(self) -> str:
+        return notebook_html(f"Model: {self.method.name}", self.describe(), self.log)
 
     def __repr__(self) -> str:
         return f"<Model {self.method.name}: {'; '.join(f'{k}: {v}' for k, v in self.describe().items())}>"

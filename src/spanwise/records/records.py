@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from spanwise.records.arrays import array_rows, per_row
+from spanwise.records.display import notebook_html
 from spanwise.records.errors import InputError
 from spanwise.records.recording import Channel, Source
 
@@ -153,8 +154,19 @@ class Records:
     def __add__(self, other: Records) -> Records:
         return Records.concat([self, other])
 
+    def __deepcopy__(self, memo: dict) -> Records:
+        return self
+
     def __repr__(self) -> str:
         return f"<Records: {len(self)} rows of {self._table['recording'].nunique()} recordings>"
 
     def _repr_html_(self) -> str:
-        return self._table.to_html(max_rows=20)
+        counts = {
+            name: self._table[name].value_counts() for name in ("structure", "label", "role") if name in self._table
+        }
+        notes = (
+            f"{name}: {', '.join(f'{value} ({n})' for value, n in found.head(12).items())}{', …' * (len(found) > 12)}"
+            for name, found in counts.items()
+            if len(found)
+        )
+        return notebook_html(repr(self)[1:-1], self._table, notes)
