@@ -10,6 +10,7 @@ from typing import TypeVar
 import numpy as np
 import torch
 
+from spanwise.nn.checkpoints import Checkpoint
 from spanwise.records import SpanwiseError, progress
 
 Batch = TypeVar("Batch")
@@ -41,22 +42,28 @@ def train(
     after_step: Callable[[], object] | None = None,
     after_epoch: Callable[[Metrics], Metrics] | None = None,
     keep_lowest: str | None = None,
+    patience: int | None = None,
+    checkpoint: Checkpoint | None = None,
 ) -> list[Metrics]:
     """Train `module` in place, leave it in evaluation mode, and give each epoch's metrics.
 
     Parameters
     ----------
     batches : gives an epoch's batches. Each epoch is seeded on its own, by `seed` and its number.
-    step : from a batch, the ``loss`` to lower and any other scalars to average over the epoch.
+    step : from a batch, the ``loss`` to lower and any other scalars to average over the epoch. If the loss has no
+        gradient, `step` has set the module's itself.
     after_step : for a schedule by steps, or a moving average of weights.
     after_epoch : is given the epoch's means, in evaluation mode and without gradients, and adds its own. It may
         step a scheduler, and raise `SpanwiseError` to stop with a reason.
     keep_lowest : end with the weights of the epoch in which this metric was lowest, not with the last.
+    patience : stop once that metric has not fallen for this many epochs.
+    checkpoint : is resumed from, and written after each epoch. It holds the module and the optimiser's moments, so
+        any other state, such as a count of steps, belongs in the module's buffers.
     """
-    history: list[Metrics] = []
-    lowest, kept = math.inf, None
-    with progress.task("Training", n_epochs) as advance:
-        for epoch in range(1, n_epochs + 1):
+    history: list[Metrics] = checkpoint.restore(module, optimiser) if checkpoint else []
+    lowest, best_epoch, kept = math.inf, 0, None
+    with progress.task("Training", n_epochs - len(history)) as advance:
+        for epoch in range(len(history) + 1, n_epochs + 1):
             totals: Counter[str] = Counter()
             n_steps = 0
             with seeded(seed, epoch) as rng:
@@ -64,7 +71,8 @@ def train(
                 for batch in batches(rng):
                     optimiser.zero_grad()
                     scalars = step(batch)
-                    scalars["loss"].backward()
+                    if scalars["loss"].requires_grad:
+                        scalars["loss"].backward()
                     optimiser.step()
                     if after_step:
                         after_step()
@@ -79,8 +87,13 @@ def train(
                     metrics |= after_epoch(metrics) if after_epoch else {}
             history.append(metrics)
             if keep_lowest and metrics[keep_lowest] < lowest:
-                lowest, kept = metrics[keep_lowest], copy.deepcopy(module.state_dict())
+                lowest, best_epoch, kept = metrics[keep_lowest], epoch, copy.deepcopy(module.state_dict())
+            if checkpoint:
+                checkpoint.save(module, optimiser, history)
             advance(1)
+            if keep_lowest and patience and epoch - best_epoch >= patience:
+                break
+    module.eval()
     if kept is not None:
         module.load_state_dict(kept)
     return history

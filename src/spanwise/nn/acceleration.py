@@ -1,0 +1,26 @@
+"""What makes a network fast on the machine at hand."""
+
+import os
+import shutil
+from contextlib import AbstractContextManager
+from typing import Any
+
+import torch
+
+from spanwise.nn.settings import EncoderSettings
+
+
+def has_bfloat16(device: torch.device) -> bool:
+    """Whether the processor computes in it. Emulated, it is slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+
+
+def mixed_precision(settings: EncoderSettings, device: torch.device) -> AbstractContextManager[Any]:
+    wanted = settings.precision == "auto" and has_bfloat16(device)
+    return torch.autocast(device.type, torch.bfloat16, enabled=wanted)
+
+
+def has_compiler() -> bool:
+    return bool(shutil.which(os.environ.get("CXX", "g++")))
