@@ -1,52 +1,57 @@
 """Runs every method on every episode, in parallel, keeping each finished trial so that a killed study resumes."""
 
-import hashlib
-import json
 import os
 import shutil
 import tempfile
-import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
-from importlib.metadata import version
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
+from spanwise.cluster import Workers, connect
 from spanwise.evaluate.audit import confounds, refuse_shared_samples
-from spanwise.evaluate.corruption import CLEAN, condition_name, corrupted
-from spanwise.evaluate.protocols import NOTHING, Episode, episodes, find_protocol, structures_of
+from spanwise.evaluate.cache import Cache, episode_digest
+from spanwise.evaluate.corruption import CLEAN
+from spanwise.evaluate.protocols import NOTHING, episodes, find_protocol
 from spanwise.evaluate.results import Results
 from spanwise.evaluate.staging import stage
-from spanwise.evaluate.study import Study, Variant, read_study
+from spanwise.evaluate.study import Study
+from spanwise.evaluate.study_file import read_study
+from spanwise.evaluate.transfers import Transfer, by_structure, transfers
+from spanwise.evaluate.trials import Fit, Trial
+from spanwise.evaluate.variants import Variant
 from spanwise.io import write_table
-from spanwise.methods import Model
-from spanwise.methods.ultrasonic import ImageModel, StagedModel
-from spanwise.records import InputError, Records, SpanwiseError, progress
+from spanwise.records import InputError, Records, progress
+
+Folder = str | os.PathLike[str]
 
 
 def run(
-    study: Study | str | os.PathLike[str],
-    output: str | os.PathLike[str] | None = None,
+    study: Study | Folder,
+    output: Folder | None = None,
     *,
     data: Records | None = None,
     source: Records | None = None,
     n_jobs: int = 1,
+    cache: Folder | None = None,
+    cluster: Any = None,
 ) -> Results:
     """Run a study.
 
     Parameters
     ----------
     study : a `Study`, or the path of its file.
-    output : a folder in which finished trials are kept. Run again with it, and only the missing ones are run.
+    output : a folder in which finished fits and trials are kept. Run again with it, and only the missing ones are run.
     data, source : records to use in place of those that the study names.
     n_jobs : worker processes; -1 for one a core.
+    cache : a folder to keep them in instead, which several studies can share.
+    cluster : a Dask scheduler's address, or a client, whose workers see `output` and `cache` at the same paths.
     """
-    from joblib import Parallel, delayed
-
     study = study if isinstance(study, Study) else read_study(study)
-    variants, conditions = study.variants(), (CLEAN, *study.snr_db, *study.faults)
+    variants = study.variants()
     across = any([find_protocol(name).across for name in study.protocol])  # noqa: C419 - checks every name
     if data is None:
         if study.data is None:
@@ -54,110 +59,117 @@ def run(
         data = study.data.records()
     if source is None:
         source = study.source.records() if study.source else NOTHING
-    names = structures_of(data)
-    structures = {name: data[names == name] for name in dict.fromkeys(names.tolist())}
 
-    tables: list[pd.DataFrame] = []
-    skipped: dict[str, str] = {}
-    release = version("spanwise")
-    with _folders(output) as (trials, scratch):
-        source, source_digest = stage(source, scratch / "source")
-        for name, group in ({"all structures": data} if across else structures).items():
-            group, digest = stage(group, scratch / "data")
-            work = []
-            for episode in episodes(study, group):
-                episode = replace(episode, source=source + episode.source) if len(source) else episode
-                refuse_shared_samples(episode)
-                identity = _identity(episode, f"{release}{source_digest}{digest}{study.seed}{conditions}")
-                for variant in variants:
-                    key = hashlib.sha256(f"{identity}{variant}{variant.model(0).settings!r}".encode()).hexdigest()[:24]
-                    work.append((episode, variant, trials / f"{key}.parquet"))
-            missing = [trial for trial in work if not trial[2].exists()]
-            with progress.task(f"Evaluating {name}", len(missing)) as advance:
-                jobs = (delayed(_run_trial)(*trial, study.seed, conditions) for trial in missing)
-                for (_, variant, _), reason in zip(missing, Parallel(n_jobs, return_as="generator")(jobs), strict=True):
-                    if reason:
-                        skipped.setdefault(f"{variant.label} on {name}", reason)
-                    advance(1)
-            tables += [pd.read_parquet(path) for _, _, path in work if path.exists()]
-    if not tables:
-        raise InputError(f"{study.title}: no method could run. {next(iter(skipped.values()), 'It has no records.')}")
+    scored: dict[str, Records] = {}
+    with connect(cluster, n_jobs) as workers, _folders(output) as (folder, scratch):
+        running = _Run(study, variants, workers, Cache(Path(cache).resolve() if cache else folder), scratch)
+        for transfer in transfers(study, source, data, across):
+            running.evaluate(transfer, across)
+            scored |= by_structure(transfer.data)
+    if not running.tables:
+        reason = next(iter(running.skipped.values()), "It has no records.")
+        raise InputError(f"{study.title}: no method could run. {reason}")
     warnings = [f"Known leak of {name}: {leak}" for name in study.protocol for leak in find_protocol(name).leaks]
-    warnings += confounds(structures)
-    warnings += [f"Skipped {trial}. {reason}" for trial, reason in skipped.items()]
-    return Results(study, pd.concat(tables, ignore_index=True), warnings)
+    warnings += [
+        f"The audit cannot see what {path} was fitted on. Make sure that it was on other structures."
+        for path in dict.fromkeys(variant.fitted for variant in variants if variant.fitted)
+    ]
+    warnings += confounds(scored)
+    warnings += [f"Skipped {trial}. {reason}" for trial, reason in running.skipped.items()]
+    return Results(study, pd.concat(running.tables, ignore_index=True), warnings)
 
 
-def predict_episode(
-    model: Model, episode: Episode, unlabelled: bool = False, conditions: Sequence[str | float] = (CLEAN,)
-) -> pd.DataFrame:
-    """Fit and adapt a new model, and give one row per prediction. The model never sees a scored row's label."""
-    started = time.perf_counter()
-    model = episode.adapt(model, unlabelled)
-    learn_s = time.perf_counter() - started
-    if len(model.classes) < 2:
-        raise InputError(f"{model.method.name}: it learnt no classes to tell apart. Give it shots with n_shots.")
-
-    tables = []
-    for condition in conditions:
-        started = time.perf_counter()
-        table = model.predict(corrupted(episode.test.with_columns(label=None), condition, episode.number)).to_frame()
-        tables.append(
-            table.assign(
-                # Labels are stored as text, so that tables of all structures join.
-                label=[str(label) for label in episode.test.column("label")],
-                prediction=table["prediction"].map(str, na_action="ignore"),
-                prediction_set=[[str(label) for label in labels] for labels in table["prediction_set"]],
-                stages=json.dumps(list(map(str, model.classes))) if isinstance(model, StagedModel) else None,
-                history=json.dumps(model.history) if isinstance(model, ImageModel) else None,
-                healthy=None if model.healthy is None else str(model.healthy),
-                protocol=episode.protocol,
-                structure=episode.structure,
-                episode=episode.number,
-                n_shots=episode.n_shots,
-                condition=condition_name(condition),
-                learn_s=learn_s,
-                predict_s=(time.perf_counter() - started) / len(table),
-            )
-        )
-    return pd.concat(tables, ignore_index=True)
+@dataclass(frozen=True)
+class _Planned:
+    trial: Trial
+    fit: Fit | None
+    path: Path
 
 
-def _run_trial(
-    episode: Episode, variant: Variant, path: Path, seed: int, conditions: Sequence[str | float]
-) -> str | None:
-    """Store one trial's predictions, or give the reason why the method cannot run."""
-    try:
-        with progress.listening(None):
-            table = predict_episode(variant.model(seed + episode.number), episode, variant.unlabelled, conditions)
-    except SpanwiseError as error:
-        return str(error)
-    write_table(table.assign(method=variant.label), path)
-    return None
+@dataclass
+class _Run:
+    study: Study
+    variants: list[Variant]
+    workers: Workers
+    cache: Cache
+    scratch: Path
+    tables: list[pd.DataFrame] = field(default_factory=list)
+    skipped: dict[str, str] = field(default_factory=dict)
+    failed_fits: dict[Path, str] = field(default_factory=dict)
 
+    def evaluate(self, transfer: Transfer, across: bool) -> None:
+        source, source_samples = stage(transfer.source, self.scratch / "source")
+        for name, group in ({"all structures": transfer.data} if across else by_structure(transfer.data)).items():
+            group, samples = stage(group, self.scratch / "data")
+            work = list(self._plan(source, group, source_samples + samples * across, samples))
+            missing = {each.path: each for each in work if not each.path.exists()}
+            self._fit([each.fit for each in missing.values() if each.fit])
+            reasons = self._try(name, list(missing.values()))
+            for each in work:
+                label = each.trial.variant.label
+                if each.path in reasons:
+                    self.skipped.setdefault(f"{label} on {transfer.name or name}", reasons[each.path])
+                    continue
+                columns = {"transfer": transfer.name, "fit_s": each.fit and self.cache.fit_s(each.fit)}
+                known = {key: value for key, value in columns.items() if value is not None}
+                self.tables.append(pd.read_parquet(each.path).assign(method=label, **known))
 
-def _identity(episode: Episode, context: str) -> str:
-    """Changes with any row, label or covariate of the episode."""
-    digest = hashlib.sha256(context.encode())
-    for value in vars(episode).values():
-        if isinstance(value, Records):
-            digest.update(" ".join(source.key for source in value.sources).encode())
-            value = value.to_frame().to_json(orient="split", date_format="iso", default_handler=str)
-        digest.update(str(value).encode())
-    return digest.hexdigest()
+    def _plan(self, source: Records, group: Records, source_samples: str, samples: str) -> Iterator[_Planned]:
+        study = self.study
+        conditions = (CLEAN, *study.snr_db, *study.faults)
+        for whole in episodes(study, group):
+            whole = replace(whole, source=source + whole.source) if len(source) else whole
+            refuse_shared_samples(whole)
+            fed = {
+                diet: replace(whole, source=diet.source(whole.source), shots=diet.shots(whole.shots, group, whole.test))
+                for diet in {variant.diet for variant in self.variants}
+            }
+            digests = {diet: episode_digest(episode, source_samples + samples) for diet, episode in fed.items()}
+            fit_seed = study.seed + (whole.number % study.n_fits if study.n_fits else whole.number)
+            for variant in self.variants:
+                episode = fed[variant.diet]
+                fit = self.cache.fit(
+                    variant.model(fit_seed), NOTHING if variant.fitted else episode.source, source_samples
+                )
+                trial = Trial(episode, variant, study.seed + whole.number, conditions, study.measure, fit and fit.path)
+                yield _Planned(trial, fit, self.cache.trial_path(trial, digests[variant.diet]))
+
+    def _fit(self, fits: list[Fit]) -> None:
+        fits = list({fit.path: fit for fit in fits if not (fit.path.exists() or fit.path in self.failed_fits)}.values())
+        with progress.task("Fitting the source", len(fits)) as advance:
+            for fit, outcome in zip(fits, self.workers.map(Fit.run, ((fit,) for fit in fits)), strict=True):
+                if isinstance(outcome, str):
+                    self.failed_fits[fit.path] = outcome
+                else:
+                    self.cache.keep(fit, *outcome)
+                advance(1)
+
+    def _try(self, name: str, work: list[_Planned]) -> dict[Path, str]:
+        """Store each trial's predictions, and give the reason for each that could not run."""
+        failed = self.failed_fits
+        reasons = {each.path: failed[each.fit.path] for each in work if each.fit and each.fit.path in failed}
+        work = [each for each in work if each.path not in reasons]
+        with progress.task(f"Evaluating {name}", len(work)) as advance:
+            for each, outcome in zip(work, self.workers.map(Trial.run, ((each.trial,) for each in work)), strict=True):
+                if isinstance(outcome, str):
+                    reasons[each.path] = outcome
+                else:
+                    write_table(outcome, each.path)
+                advance(1)
+        return reasons
 
 
 @contextmanager
-def _folders(output: str | os.PathLike[str] | None) -> Iterator[tuple[Path, Path]]:
-    """A folder for finished trials, and a scratch folder that the next run clears if this one is killed."""
+def _folders(output: Folder | None) -> Iterator[tuple[Path, Path]]:
+    """The study's folder, and a scratch folder that the next run clears if this one is killed."""
     with tempfile.TemporaryDirectory(prefix="spanwise-") as temporary:
-        trials = Path(output or temporary).resolve() / "trials"
-        scratch = trials / "scratch"
+        folder = Path(output or temporary).resolve()
+        scratch = folder / ".scratch"
         try:
             scratch.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise InputError(f"{output}: no folder can be made there ({error.strerror}). Choose another.") from error
         try:
-            yield trials, scratch
+            yield folder, scratch
         finally:
             shutil.rmtree(scratch, ignore_errors=True)

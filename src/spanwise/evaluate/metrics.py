@@ -71,8 +71,9 @@ def score(predictions: pd.DataFrame) -> dict[str, float]:
         "accuracy": np.mean([np.trace(count) / count.sum() for count in counts]),
         "macro_precision": precision.mean(),
         "macro_recall": recall.mean(),
-        "damage_found": (~called_healthy & named["prediction"].notna())[~is_healthy].mean(),
+        "damage_found": called_damaged(named)[~is_healthy].mean(),
         "healthy_cleared": called_healthy[is_healthy].mean(),
+        "detection_accuracy": called_healthy.where(is_healthy, called_damaged(named)).mean(),
         "calibration_error": (bins["n"] * (bins["confidence"] - bins["accuracy"]).abs()).sum() / len(predictions),
         "set_coverage": np.mean([label in labels for label, labels in zip(predictions["label"], sets, strict=True)]),
         "set_size": sets.map(len).mean(),
@@ -85,6 +86,10 @@ def score(predictions: pd.DataFrame) -> dict[str, float]:
         "n_predictions": len(predictions),
         **ordinal_scores(predictions),
     }
+
+
+def called_damaged(predictions: pd.DataFrame) -> pd.Series:
+    return predictions["prediction"].notna() & (predictions["prediction"] != predictions["healthy"])
 
 
 def ordinal_scores(predictions: pd.DataFrame) -> dict[str, float]:

@@ -8,11 +8,12 @@ from spanwise.evaluate import metrics
 
 WIDTH_IN = 7.0
 MOST_WRITTEN_CLASSES = 14
+_AXES = {"n_shots": "shots a class", "condition": "test condition", "transfer": "source → target"}
 
 
 def scores(summary: pd.DataFrame, along: str) -> Figure:
-    """Macro-F1 with its interval: a line for each method, against shots or the test condition."""
-    figure = Figure(figsize=(WIDTH_IN, 3.2))
+    """Macro-F1 with its interval: a line for each method, against shots, the test condition or the transfer."""
+    figure = Figure(figsize=(WIDTH_IN, _height_in(summary)))
     axes = figure.add_subplot()
     steps = list(summary[along].unique())
     if len(steps) == 1:
@@ -23,14 +24,15 @@ def scores(summary: pd.DataFrame, along: str) -> Figure:
         figure.set_figheight(0.9 + 0.26 * len(summary))
         return figure
     methods = summary.groupby("method", sort=False)
+    is_ordered = along == "n_shots" or all(step.endswith(" dB") for step in steps[1:])
     for number, (method, rows) in enumerate(methods):
         places = np.array([steps.index(step) for step in rows[along]]) + 0.4 * (number / len(methods) - 0.5)
-        style = "-" if along == "n_shots" else "none"
+        style = "-" if is_ordered else "none"
         axes.errorbar(
             places, rows["macro_f1"], _reaches(rows), label=f" {method}", linestyle=style, linewidth=1, capsize=2
         )
-    axes.set_xticks(range(len(steps)), map(str, steps), rotation=30 * (len(steps) > 6))
-    axes.set(xlabel="shots a class" if along == "n_shots" else "test condition", ylabel="macro-F1", ylim=(0, 1.02))
+    axes.set_xticks(range(len(steps)), map(str, steps), **({"rotation": 30, "ha": "right"} if len(steps) > 6 else {}))
+    axes.set(xlabel=_AXES[along], ylabel="macro-F1", ylim=(0, 1.02))
     axes.grid(axis="y", alpha=0.3)
     figure.legend(loc="outside right upper", frameon=False)
     return figure
@@ -58,7 +60,7 @@ def confusion(predictions: pd.DataFrame) -> Figure:
 
 def calibration(bins: pd.DataFrame) -> Figure:
     """Accuracy against confidence, for bins that hold at least 1% of a method's predictions."""
-    figure = Figure(figsize=(5.2, 3.2))
+    figure = Figure(figsize=(WIDTH_IN - 1, _height_in(bins)))
     axes = figure.add_subplot()
     axes.axline((0, 0), (1, 1), color="0.6", linewidth=0.8, linestyle=":")
     for method, rows in bins.groupby("method", sort=False):
@@ -68,6 +70,11 @@ def calibration(bins: pd.DataFrame) -> Figure:
     axes.set(xlabel="confidence", ylabel="accuracy", xlim=(0, 1.02), ylim=(0, 1.02))
     figure.legend(loc="outside right upper", frameon=False)
     return figure
+
+
+def _height_in(table: pd.DataFrame) -> float:
+    """Enough for a legend of all the methods."""
+    return max(3.2, 0.5 + 0.2 * table["method"].nunique())
 
 
 def _reaches(rows: pd.DataFrame) -> np.ndarray:
