@@ -1,7 +1,10 @@
+import copy
+import gc
 import os
 import shutil
 import subprocess
 import sys
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -18,6 +21,11 @@ settings.register_profile("quick", derandomize=True, deadline=None, max_examples
 settings.load_profile("quick")
 
 SHARED = Path(os.environ.get("SPANWISE_SHARED", Path(__file__).parents[2] / "shared"))
+
+
+def pytest_collection_finish():
+    # Some readers collect garbage for each file, and would walk all of PyTorch's objects each time.
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")
@@ -51,6 +59,27 @@ def command():
     yield run
     if warm:
         warm.close()
+
+
+@pytest.fixture(scope="module")
+def shallow_networks():
+    """Image networks whose transformer has one frozen block for ten, for tests of the code around them."""
+    pytest.importorskip("timm")
+    from spanwise.nn import fine_tuning, scalogram_networks
+
+    @cache
+    def backbone(name, weights=None):
+        whole = scalogram_networks.backbone(name, weights)
+        if not whole.is_transformer:
+            return whole
+        network = copy.deepcopy(whole.network)
+        del network.blocks[1:-2]
+        return scalogram_networks.Backbone(network, f"shallow {whole.digest}")
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(scalogram_networks, "N_FROZEN_BLOCKS", 1)
+        patch.setattr(fine_tuning, "backbone", backbone)
+        yield
 
 
 @pytest.fixture(scope="session")

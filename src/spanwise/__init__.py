@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from spanwise.io import read
     from spanwise.methods import Model, load, method
     from spanwise.methods.estimator import Classifier
+    from spanwise.methods.exported import export
     from spanwise.records import Channel, Diagnosis, InputError, Records, SpanwiseError
 
 __all__ = [
@@ -21,6 +22,7 @@ __all__ = [
     "cluster",
     "dsp",
     "evaluate",
+    "export",
     "io",
     "load",
     "method",
@@ -39,6 +41,7 @@ _HOMES = {
     "read": "io",
     "Classifier": "methods.estimator",
     "Model": "methods",
+    "export": "methods.exported",
     "load": "methods",
     "method": "methods",
 }

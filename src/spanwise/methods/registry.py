@@ -8,8 +8,10 @@ from pydantic import ValidationError
 
 from spanwise.methods import controls, vibration
 from spanwise.methods.baselines import BASELINES
+from spanwise.methods.exported import exported_method
+from spanwise.methods.graph import onnx_runtime
 from spanwise.methods.model import Method, Model
-from spanwise.methods.modelfile import damaged, read_model
+from spanwise.methods.modelfile import GRAPH, damaged, read_model
 from spanwise.methods.neural import NEURAL
 from spanwise.methods.ultrasonic import ULTRASONIC
 from spanwise.methods.windowed import WindowedModel, WindowedSettings
@@ -69,9 +71,12 @@ def method(name: str = "vibration", /, **settings: Any) -> Model:
 
 
 def load(path: str | os.PathLike[str]) -> Model:
-    """Read a model that `Model.save` wrote."""
+    """Read a model that `Model.save` or `export` wrote."""
     document, arrays = read_model(path)
     chosen = _find(document["method"])
+    if GRAPH in arrays:
+        onnx_runtime()
+        chosen = exported_method(chosen)
     try:
         state = document["state"] and chosen.family.state_type.model_validate(document["state"], context=arrays)
         return chosen.family(chosen, chosen.settings(**document["settings"]), state)

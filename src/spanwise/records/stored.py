@@ -13,7 +13,7 @@ def _stash(array: np.ndarray, info: SerializationInfo) -> str:
     return name
 
 
-def _fetch(value: Any, info: ValidationInfo) -> np.ndarray:
+def fetch_array(value: Any, info: ValidationInfo) -> np.ndarray:
     array = (info.context or {}).get(value) if isinstance(value, str) else value
     if not isinstance(array, np.ndarray):
         raise ValueError("an array is missing")
@@ -21,7 +21,7 @@ def _fetch(value: Any, info: ValidationInfo) -> np.ndarray:
 
 
 #: In JSON it is a name. The array itself goes to the dict that is passed as pydantic's context.
-Array = Annotated[np.ndarray, PlainValidator(_fetch), PlainSerializer(_stash, when_used="json")]
+Array = Annotated[np.ndarray, PlainValidator(fetch_array), PlainSerializer(_stash, when_used="json")]
 
 
 class Stored(BaseModel):

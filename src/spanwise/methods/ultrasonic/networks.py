@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, get_args
 import numpy as np
 from pydantic import Field
 
+from spanwise.methods.graph import Graph
 from spanwise.records.errors import import_extra
 from spanwise.records.stored import Array, Stored
 
@@ -47,16 +48,26 @@ class Network(Stored):
     weights: dict[str, Array]
     usual_db: tuple[float, float]
     history: tuple[dict[str, float], ...]
+    #: In an exported model, the whole network, in place of `weights`.
+    graph: Graph | None = None
 
     def probabilities(self, features: np.ndarray) -> np.ndarray:
         return self.look(features)[0]
 
     def look(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Probabilities, and each patch's share of the network's attention, shape (n_rows, n_high, n_wide)."""
-        return fine_tuning().infer(self._module, *aligned(features, self.usual_db))
+        images = aligned(features, self.usual_db)
+        if self.graph is None:
+            return fine_tuning().infer(self._module, *images)
+        probabilities, shares = self.graph(*images)
+        return probabilities.astype(float), shares
 
     def describe(self) -> str:
         return f"{self.architecture.backbone}, fine-tuned for {len(self.history)} epochs"
+
+    def __getstate__(self) -> dict[Any, Any]:
+        # A model sent to another process builds its network there.
+        return super().__getstate__() | {"__dict__": {name: getattr(self, name) for name in type(self).model_fields}}
 
     @cached_property
     def _module(self) -> Any:
