@@ -9,16 +9,20 @@ import pytest
 
 import spanwise
 from spanwise.methods import METHODS
+from spanwise.methods.neural import TINY, NetworkModel
 from spanwise.methods.windowed import WindowedModel
 
 NAMES = [name for name, method in METHODS.items() if issubclass(method.family, WindowedModel)]
 CONTROLS = {"majority", "loudness", "covariates"}
 WEATHER = {"temperature_c": np.linspace(10, 20, 15)}
 TEST = frames.records(seed=1, columns=WEATHER)
+SOURCE = frames.records(seed=7, n_records=4, n_channels=3)
+SMALL = TINY | {"stem_kernel": 65, "stem_stride": 16, "tune_max_steps": 12}
 
 
 def adapt(name):
-    model = spanwise.method(name, seed=3).fit(frames.reference(4))
+    settings = SMALL if issubclass(METHODS[name].family, NetworkModel) else {}
+    model = spanwise.method(name, seed=3, **settings).fit(SOURCE)
     return model.adapt(
         frames.reference(12), frames.records(columns=WEATHER), frames.records(seed=2, n_records=1, n_samples=8192)
     )
@@ -26,8 +30,9 @@ def adapt(name):
 
 @pytest.fixture(scope="module", params=NAMES)
 def model(request):
-    if request.param == "minirocket" and not find_spec("aeon"):
-        pytest.skip("needs the baselines extra")
+    extra = METHODS[request.param].extra
+    if extra and not find_spec({"baselines": "aeon", "deep": "torch"}[extra]):
+        pytest.skip(f"needs the {extra} extra")
     return adapt(request.param)
 
 
@@ -55,7 +60,7 @@ def test_it_saves_and_loads(model, tmp_path):
 
 
 def test_a_rows_answer_does_not_depend_on_the_other_rows(model):
-    together = model.predict(TEST + frames.records(seed=4, n_records=12)).to_frame()
+    together = model.predict(TEST + frames.records(seed=4, n_records=7)).to_frame()
     for row in (0, 7, 14):
         alone = model.predict(TEST[row]).to_frame()
         pd.testing.assert_series_equal(alone.iloc[0], together.iloc[row], check_names=False, rtol=1e-9)

@@ -54,7 +54,7 @@ def episode_digest(episode: Episode, samples: str) -> str:
 
 def _fit_settings(model: Model) -> str:
     """The settings that `fit` reads. A family that does not name them is taken to read all."""
-    return model.settings.model_dump_json(include=getattr(model, "fit_reads", None))
+    return (model.settings.of_fit() if hasattr(model.settings, "of_fit") else model.settings).model_dump_json()
 
 
 def _rows(records: Records) -> str:

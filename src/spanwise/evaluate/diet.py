@@ -4,7 +4,6 @@ import numpy as np
 from pydantic import Field
 
 from spanwise.features.blocks import open_span
-from spanwise.features.examples import evenly
 from spanwise.methods.baselines.labels import healthy_rows
 from spanwise.records import Records
 from spanwise.records.stored import Stored
@@ -16,14 +15,13 @@ class Diet(Stored):
     unlabelled: bool | None = None
     #: Leave out the source's rows that are labelled as damaged.
     healthy_source: bool | None = None
-    source_share: float = Field(1, gt=0, le=1)
     shot_overlap: float = Field(0, ge=0, le=0.9)
 
     def source(self, source: Records) -> Records:
         if self.healthy_source and len(source):
             labels = source.column("label")
             source = source[healthy_rows(source) | np.array([label is None for label in labels])]
-        return source[evenly(len(source), max(1, round(self.source_share * len(source))))]
+        return source
 
     def shots(self, shots: Records, rows: Records, scored: Records) -> Records:
         """The shots, and the windows that slide on from each until they have left it.

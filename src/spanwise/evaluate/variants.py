@@ -81,9 +81,12 @@ class Variant:
 
 
 def with_settings(fitted: Model, settings: Any) -> Model:
-    """What a model has learnt, under other settings. It keeps the healthy label that its source gave it."""
-    if settings.healthy is None:
-        settings = settings.model_copy(update={"healthy": fitted.settings.healthy})
+    """What a model has learnt, under other settings. It keeps its source's healthy label and its fit's seed."""
+    kept = {"healthy": fitted.settings.healthy} if settings.healthy is None else {}
+    kept |= fitted.settings.model_dump(include={"fit_seed"})
+    settings = settings.model_copy(update=kept)
+    if hasattr(fitted, "with_settings"):
+        return fitted.with_settings(settings)
     return type(fitted)(fitted.method, settings, fitted._state)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from spanwise import dsp
 from spanwise.dsp.modal import FEWEST_SAMPLES
-from spanwise.features.examples import evenly
+from spanwise.features.examples import Training, evenly
 from spanwise.features.featurizer import Featurizer
 from spanwise.records import InputError
 from spanwise.records.stored import Array
@@ -30,9 +30,11 @@ class NaturalFrequencies(Featurizer):
     shapes: Array
 
     @classmethod
-    def learn(
-        cls, baseline: np.ndarray, sample_rate_hz: float, band_hz: tuple[float, float], n_modes: int
-    ) -> "NaturalFrequencies":
+    def learn(cls, training: Training, n_modes: int) -> "NaturalFrequencies":
+        baseline, sample_rate_hz, band_hz = training.baseline, training.sample_rate_hz, training.band_hz
+        # Without a reference, several states together would show each mode several times.
+        if not len(training.reference):
+            baseline = baseline[training.shots.classes == (training.healthy or 0)]
         if baseline.shape[-1] < FEWEST_SAMPLES:
             raise InputError(
                 f"window_s: natural frequencies need windows of {FEWEST_SAMPLES} samples, and these have "

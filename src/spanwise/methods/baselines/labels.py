@@ -5,9 +5,10 @@ from collections import Counter
 import numpy as np
 
 from spanwise.features.choosing import PreparationSettings
-from spanwise.features.examples import Examples, evenly
+from spanwise.features.examples import Examples, Training, evenly
 from spanwise.methods.memory import Memory, remember
-from spanwise.methods.roles import HEALTHY, Label, labels_of, sort_roles
+from spanwise.methods.roles import HEALTHY, labels_of, sort_roles
+from spanwise.methods.windowed import WindowedSettings
 from spanwise.records import InputError, Records
 
 MOST_STRUCTURES = 16
@@ -24,9 +25,7 @@ def healthy_rows(records: Records) -> np.ndarray:
     return records.is_reference | np.array([label is not None and spelling(label) in names for label in labels], bool)
 
 
-def labelled_structures(
-    source: Records, settings: PreparationSettings, healthy: Label | None, name: str
-) -> tuple[list[Memory], list[str]]:
+def labelled_structures(source: Records, settings: WindowedSettings, name: str) -> tuple[list[Memory], list[str]]:
     """A bounded sample of each structure that has labels or a reference, and why any other rows were left out."""
     known = source[source.is_reference | np.array([label is not None for label in source.column("label")], bool)]
     if not len(known):
@@ -44,7 +43,7 @@ def labelled_structures(
     for structure in np.take(names, evenly(len(names), MOST_STRUCTURES)):
         try:
             rows = _commonest_sensors(known[structures == structure], structure, log)
-            memories.append(remember(sort_roles(None, rows, None), preparing, healthy, None))
+            memories.append(remember(sort_roles(None, rows, None), preparing, settings.healthy, None))
         except InputError as error:
             log.append(f"Set aside {structure}: {error}")
     if not memories:
@@ -52,14 +51,17 @@ def labelled_structures(
     return memories, log
 
 
-def classed_windows(memory: Memory) -> tuple[Examples, list[str]]:
-    """A structure's scaled shots, then its reference as the healthy class; and the spelling of each class."""
+def class_names(memory: Memory) -> list[str]:
+    """The spelling of each class, by which those of two structures are matched. A reference alone is healthy."""
+    return [HEALTHY if label == memory.healthy else spelling(label) for label in memory.classes] or [HEALTHY]
+
+
+def classed_windows(memory: Memory) -> tuple[Training, Examples, list[str]]:
+    """A structure's scaled windows; its shots, and then its reference as the healthy class; and its `class_names`."""
     training = memory.training(list(range(len(memory.preparation.channels))), np.inf, 0)
-    names = [HEALTHY if label == memory.healthy else spelling(label) for label in memory.classes] or [HEALTHY]
-    reference = training.reference.model_copy(
-        update={"classes": np.full(len(training.reference), training.healthy or 0)}
-    )
-    return training.shots.joined(reference), names
+    healthy = np.full(len(training.reference), training.healthy or 0)
+    windows = training.shots.joined(training.reference.model_copy(update={"classes": healthy}))
+    return training, windows, class_names(memory)
 
 
 def each_class(classes: np.ndarray, most: int) -> np.ndarray:

@@ -1,0 +1,1 @@
+"""The encoders, objectives and adaptations of the bridge paper's baselines."""
