@@ -9,8 +9,8 @@ from torch.nn import functional
 from spanwise.nn.settings import AugmentationSettings
 
 Change = Callable[[torch.Tensor, AugmentationSettings], torch.Tensor]
-#: A made-up resonance's half-width, as shares of the Nyquist frequency: 0.2 to 2 Hz at 100 Hz.
-RESONANCE_WIDTHS = (0.004, 0.04)
+#: A made-up resonance's half-width, as shares of the Nyquist frequency: 0.15 to 1.5 Hz at 100 Hz.
+RESONANCE_WIDTHS = (0.003, 0.03)
 
 
 def _uniform(x: torch.Tensor, low: float, high: float, *shape: int) -> torch.Tensor:

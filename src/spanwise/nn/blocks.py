@@ -14,6 +14,8 @@ from spanwise.nn.settings import EncoderSettings
 
 #: How far the attention modules narrow their channels.
 SQUEEZE = 16
+#: Where a new bank's filters lie, in cycles a sample: the usual band.
+FILTER_BAND = (0.005, 0.3)
 
 
 def convolution(n_in: int, n_out: int, kernel: int, stride: int = 1) -> nn.Conv2d:
@@ -22,6 +24,40 @@ def convolution(n_in: int, n_out: int, kernel: int, stride: int = 1) -> nn.Conv2
 
 def layer(n_in: int, n_out: int, kernel: int, stride: int = 1) -> nn.Sequential:
     return nn.Sequential(convolution(n_in, n_out, kernel, stride), nn.BatchNorm2d(n_out), nn.ReLU(inplace=True))
+
+
+class FilterBank(nn.Module):
+    """A stem of long filters across all the channels. It gives how strongly each responds, whatever the sign.
+
+    Each stride of samples is folded into the channels, where a long, thin convolution becomes a short, wide one.
+    """
+
+    def __init__(self, settings: EncoderSettings) -> None:
+        super().__init__()
+        self.stride, self.n_taps = settings.stem_stride, -(-settings.stem_kernel // settings.stem_stride)
+        self.filters = nn.Conv2d(settings.n_inputs * self.stride, settings.n_filters, (1, self.n_taps), bias=False)
+        self.norm = nn.BatchNorm2d(settings.n_filters)
+        shape = (settings.n_filters, settings.n_inputs, self.n_taps * self.stride)
+        waves = _narrow_filters(*shape) if settings.filters == "narrow" else torch.randn(shape)
+        self.filters.weight.data.copy_(self._folded(functional.normalize(waves, dim=(1, 2))))
+
+    def forward(self, windows: torch.Tensor) -> torch.Tensor:
+        # A quarter of a filter on each side, or as much as a short window needs to give two steps.
+        n_steps = max(-(-windows.shape[-1] // self.stride) + self.n_taps // 2, self.n_taps + 1)
+        added = n_steps * self.stride - windows.shape[-1]
+        return self.norm(self.filters(self._folded(functional.pad(windows, (added // 2, added - added // 2)))).abs())
+
+    def _folded(self, x: torch.Tensor) -> torch.Tensor:
+        return x.unflatten(2, (-1, self.stride)).transpose(1, 2).flatten(2)[:, None].permute(0, 3, 1, 2)
+
+
+def _narrow_filters(n_filters: int, n_channels: int, length: int) -> torch.Tensor:
+    """Tapered waves of evenly spaced frequencies, each with a random pattern over the channels."""
+    phases = 2 * torch.pi * torch.linspace(*FILTER_BAND, n_filters)[:, None, None] * torch.arange(length)
+    in_phase, in_quadrature = torch.randn(2, n_filters, n_channels, 1)
+    # Sensors move mostly in phase or in opposition.
+    waves = in_phase * phases.cos() + in_quadrature / 2 * phases.sin()
+    return waves * torch.hann_window(length + 2, periodic=False)[1:-1]
 
 
 class SelfCalibrated(nn.Module):

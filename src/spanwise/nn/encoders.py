@@ -1,13 +1,15 @@
 """Encoders: from windows of shape (n, n_inputs, n_samples), of any length, to vectors."""
 
 from collections.abc import Iterable
+from itertools import pairwise
 from pkgutil import resolve_name
 
 import numpy as np
 import torch
 from torch import nn
+from torch.nn import functional
 
-from spanwise.nn.blocks import BLOCKS, layer
+from spanwise.nn.blocks import BLOCKS, FilterBank, layer
 from spanwise.nn.settings import ENCODERS, EncoderSettings
 from spanwise.nn.training import seeded
 
@@ -16,6 +18,8 @@ class Encoder(nn.Module):
     """A subclass sets `n_features` and gives `feature_map`."""
 
     n_features: int
+    #: How many of the features, the first, are the levels of a bank of filters.
+    n_filters = 0
 
     def feature_map(self, windows: torch.Tensor) -> torch.Tensor:
         """Shape (n, n_features, n_steps)."""
@@ -31,10 +35,14 @@ class ConvEncoder(Encoder):
     def __init__(self, settings: EncoderSettings) -> None:
         super().__init__()
         widths = settings.widths
-        self.n_features = widths[-1]
-        self.stem = layer(settings.n_inputs, widths[0], settings.stem_kernel, settings.stem_stride)
+        self.n_features, self.n_filters = widths[-1] + settings.n_filters, settings.n_filters
+        self.stem = (
+            FilterBank(settings)
+            if settings.n_filters
+            else layer(settings.n_inputs, widths[0], settings.stem_kernel, settings.stem_stride)
+        )
         self.stages = nn.Sequential()
-        for stage, (before, width) in enumerate(zip((widths[0], *widths), widths, strict=False)):
+        for stage, (before, width) in enumerate(pairwise((settings.n_filters or widths[0], *widths))):
             pool = [] if stage % 2 else [nn.MaxPool2d((1, 2), ceil_mode=True)]
             widen = [] if before == width else [layer(before, width, 1)]
             blocks = [BLOCKS[settings.encoder](width, settings) for _ in range(settings.depth)]
@@ -42,7 +50,16 @@ class ConvEncoder(Encoder):
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def feature_map(self, windows: torch.Tensor) -> torch.Tensor:
-        return self.stages(self.stem(windows[:, :, None].contiguous(memory_format=torch.channels_last)))[:, :, 0]
+        maps = self._maps(windows)
+        return torch.cat([functional.adaptive_avg_pool2d(each, maps[-1].shape[2:]) for each in maps], dim=1)[:, :, 0]
+
+    def forward(self, windows: torch.Tensor) -> torch.Tensor:
+        return torch.cat([each.mean(dim=(2, 3), dtype=torch.float32) for each in self._maps(windows)], dim=1)
+
+    def _maps(self, windows: torch.Tensor) -> list[torch.Tensor]:
+        if self.n_filters:
+            return [levels := self.stem(windows), self.stages(levels)]
+        return [self.stages(self.stem(windows[:, :, None].contiguous(memory_format=torch.channels_last)))]
 
 
 def new_encoder(settings: EncoderSettings, seed: int = 0, weights: dict[str, np.ndarray] | None = None) -> Encoder:

@@ -80,16 +80,32 @@ def spread(vectors: torch.Tensor) -> torch.Tensor:
     return functional.normalize(vectors.detach().float(), dim=1).var(dim=0).sum().sqrt()
 
 
+def agreement(vectors: torch.Tensor, others: torch.Tensor) -> torch.Tensor:
+    """The mean cosine between each view's vector and the other view's, through which no gradient flows."""
+    return functional.cosine_similarity(vectors.float(), others.detach().float().roll(len(others) // 2, dims=0)).mean()
+
+
 class SimSiam(Objective):
-    """The bridge paper's equations 7 to 9."""
+    """The bridge paper's equations 7 to 9, and optionally the same agreement between the features themselves.
+
+    Behind a projector, a few sound features satisfy the loss and the rest stay as they were. Without one, each
+    feature has to earn its keep, and a penalty on their correlation keeps them from all doing the same.
+    """
 
     def __init__(self, encoder: Encoder, settings: Any, n_classes: int) -> None:
         super().__init__(encoder, settings, n_classes)
-        self.projector = projector(encoder.n_features, settings)
+        self.projector = projector(encoder.n_features - encoder.n_filters, settings)
         self.predictor = predictor(settings)
 
     def loss(self, batch: Batch) -> dict[str, torch.Tensor]:
-        projected = self.projector(self.encoder(torch.cat(self.views(batch))))
-        others = projected.detach().roll(len(batch), dims=0)
-        agreement = functional.cosine_similarity(self.predictor(projected).float(), others.float())
-        return {"loss": -agreement.mean(), "spread": spread(projected)}
+        features = self.encoder(torch.cat(self.views(batch)))
+        projected = self.projector(features[:, self.encoder.n_filters :])
+        agreed = agreement(self.predictor(projected), projected)
+        loss = -agreed
+        if self.settings.direct_weight:
+            standard = functional.batch_norm(features, None, None, training=True)
+            directions = functional.normalize(standard, dim=1)
+            redundancy = (directions @ directions.T).float().square().mean()
+            direct = self.settings.decorrelation * redundancy - agreement(standard, standard)
+            loss = loss + self.settings.direct_weight * direct
+        return {"loss": loss, "agreement": agreed, "spread": spread(projected)}

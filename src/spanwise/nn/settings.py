@@ -34,8 +34,17 @@ class EncoderSettings(Stored):
     depth: int = Field(1, ge=1, le=8, description="Modules in each stage.")
     kernel: int = Field(7, ge=1, le=63, description="The modules' kernel length, odd.")
     reduction: int = Field(4, ge=1, le=64, description="How far the self-calibrating branch is downsampled: r.")
-    stem_kernel: int = Field(65, ge=1, le=513, description="The first convolution's kernel length, odd.")
-    stem_stride: int = Field(8, ge=1, le=32, description="The first convolution's stride.")
+    stem_kernel: int = Field(255, ge=1, le=1025, description="The first convolution's kernel length, odd.")
+    stem_stride: int = Field(32, ge=1, le=64, description="The first convolution's stride.")
+    n_filters: int = Field(
+        512,
+        ge=0,
+        le=4096,
+        description="The stem is a bank of so many filters, whose levels join the features. 0: none.",
+    )
+    filters: Literal["narrow", "random"] = Field(
+        "narrow", description="The bank starts as narrow-band filters at random frequencies, or as random weights."
+    )
     precision: Literal["auto", "float32"] = Field(
         "auto", description="auto: train in bfloat16 where the processor has it."
     )
@@ -71,8 +80,8 @@ class AugmentationSettings(Stored):
     noise_snr_db: tuple[Decibels, Decibels] = Field((15, 30), description="noise: the signal-to-noise ratio's range.")
     dropout_range: tuple[Share, Share] = Field((0.05, 0.2), description="dropout: the share of samples set to zero.")
     dropout_burst: int = Field(1, ge=1, description="dropout: how many samples in a row are lost together.")
-    n_resonances: int = Field(4, ge=1, le=64, description="resonances: how many narrow bands are changed.")
-    resonance_gain: Positive = Field(1.5, description="resonances: the usual size of a change.")
+    n_resonances: int = Field(3, ge=1, le=64, description="resonances: how many narrow bands are changed.")
+    resonance_gain: Positive = Field(6, description="resonances: the usual size of a change.")
     stretch_share: float = Field(0.1, ge=0, le=0.5, description="stretch: the largest relative change of frequency.")
 
     @model_validator(mode="after")
@@ -89,6 +98,10 @@ class PretrainingSettings(AugmentationSettings, EncoderSettings):
     projector_width: Width = Field(256, description="The projector's hidden width.")
     n_projected: Width = Field(128, description="The projector's output width.")
     predictor_width: Width = Field(64, description="The predictor's hidden width.")
+    direct_weight: NotNegative = Field(
+        10, description="SimSiam: the weight of agreement between the features themselves, with no projector."
+    )
+    decorrelation: NotNegative = Field(3, description="Within that, the weight of a penalty on correlated features.")
     n_epochs: int = Field(200, ge=1, description="Passes over the source, unless max_steps comes first.")
     max_steps: int | None = Field(600, ge=1, description="The most steps of pretraining. null: no limit.")
     batch_size: int = Field(64, ge=2, le=8192, description="Windows in a step of pretraining.")

@@ -1,6 +1,5 @@
 """Adapts an encoder to one structure's windows, and puts a head on it."""
 
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,7 +12,6 @@ from spanwise.methods.neural.features import Extras, NetworkFeatures, Weights, n
 from spanwise.methods.neural.inputs import Inputs
 from spanwise.methods.neural.settings import NetworkSettings
 from spanwise.methods.ridge import Classifier
-from spanwise.records import InputError
 
 if TYPE_CHECKING:
     from spanwise.nn.encoders import Encoder

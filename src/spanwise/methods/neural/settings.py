@@ -13,7 +13,9 @@ PAPER: dict[str, Any] = {
     "band_hz": (0.5, 30),
     "window_s": 20.48,
     "whiten": False,
+    "n_filters": 0,
     "stem_kernel": 7,
+    "direct_weight": 0,
     "stem_stride": 2,
     "augmentations": PAPER_AUGMENTATIONS,
     "view_share": 1,
@@ -32,7 +34,7 @@ PAPER: dict[str, Any] = {
     "validation_share": 0.2,
 }
 #: A network that is trained in a moment, for tests and for trying a study file.
-TINY: dict[str, Any] = {"widths": (16, 32), "max_steps": 4, "batch_size": 16, "tune_max_steps": 20}
+TINY: dict[str, Any] = {"n_filters": 64, "widths": (16, 32), "max_steps": 4, "batch_size": 16, "tune_max_steps": 20}
 
 
 class FitSettings(PretrainingSettings, PreparationSettings):
@@ -41,7 +43,7 @@ class FitSettings(PretrainingSettings, PreparationSettings):
     fit_seed: int = Field(0, ge=0, lt=2**31, description="Seeds pretraining. Default: `seed`.")
     corpus_share: float = Field(1, gt=0, le=1, description="The share of the source's windows that is used.")
     whiten: bool = Field(True, description="Whiten the channels at each frequency by the structure's own baseline.")
-    compression: Share = Field(1.0, description="With whiten: how far loud moments are levelled; 1 is wholly.")
+    compression: Share = Field(0.8, description="With whiten: how far loud moments are levelled; 1 is wholly.")
 
 
 class NetworkSettings(TuningSettings, FitSettings, WindowedSettings):
