@@ -23,7 +23,8 @@ settings.load_profile("quick")
 SHARED = Path(os.environ.get("SPANWISE_SHARED", Path(__file__).parents[2] / "shared"))
 
 
-def pytest_collection_finish():
+@pytest.fixture(scope="module", autouse=True)
+def _frozen_heap():
     # Some readers collect garbage for each file, and would walk all of PyTorch's objects each time.
     gc.freeze()
 

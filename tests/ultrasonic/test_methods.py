@@ -1,7 +1,6 @@
 """What every ultrasonic method must do, and what the default does beyond that."""
 
 from functools import cache
-from importlib.util import find_spec
 
 import numpy as np
 import pandas as pd
@@ -41,9 +40,10 @@ def is_right(model, records):
 
 
 @pytest.mark.parametrize("method", ULTRASONIC, ids=lambda method: method.name)
-def test_it_learns_repeats_saves_and_judges_each_row_alone(method, tmp_path):
-    if method.extra and not find_spec("timm"):
-        pytest.skip("needs the deep extra")
+def test_it_learns_repeats_saves_and_judges_each_row_alone(method, tmp_path, request):
+    if method.extra:
+        # test_networks.py runs the whole transformer.
+        request.getfixturevalue("shallow_networks")
     model, rows = adapted(method.name), TEST[::2]
     table = model.predict(rows).to_frame()
     assert model.classes == list(bursts.STAGES)

@@ -31,7 +31,7 @@ class Reading(nn.Module):
 
 def to_onnx(module: nn.Module, examples: dict[str, np.ndarray], outputs: Sequence[str]) -> tuple[bytes, np.ndarray]:
     """The graph for one example at a time, and what PyTorch gives as the first output for all of `examples`."""
-    module = copy.deepcopy(module).cpu().eval().to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
+    module = copy.deepcopy(module).cpu().eval().to(memory_format=torch.contiguous_format)
     rows = list(zip(*(torch.tensor(each, dtype=torch.float32)[:, None] for each in examples.values()), strict=True))
     with torch.no_grad():
         expected = torch.cat([found[0] if isinstance(found := module(*row), tuple) else found for row in rows])

@@ -135,7 +135,7 @@ class ExportedImageModel(Exported, ImageModel):
     def adapt(self, reference: Data | None = None, shots: Data | None = None, unlabelled: Data | None = None) -> Self:
         if shots is not None:
             raise self._untrainable()
-        return super().adapt(reference, None, unlabelled)  # type: ignore[safe-super]
+        return super().adapt(reference, None, unlabelled)
 
     def _taught(self, state: Any, **hints: Any) -> Self:
         raise self._untrainable()
