@@ -104,8 +104,12 @@ class Records:
 
     def spans_s(self) -> np.ndarray:
         """Each row's start and stop in its recording, shape (n_rows, 2). An open end is infinite."""
-        spans = self._table.reindex(columns=["start_s", "stop_s"]).to_numpy(float)
-        return np.where(np.isnan(spans), [[source.offset_s, np.inf] for source in self._sources] or 0, spans)
+        spans = np.array([[source.offset_s, np.inf] for source in self._sources]).reshape(-1, 2)
+        for ends, name in zip(spans.T, ("start_s", "stop_s"), strict=True):
+            if name in self._table:
+                given = self._table[name].to_numpy(float, na_value=np.nan)
+                np.copyto(ends, given, where=~np.isnan(given))
+        return spans
 
     def where(self, **wanted: Any) -> Records:
         """The rows whose columns hold the given value, or one of the given values."""
@@ -146,8 +150,12 @@ class Records:
         return len(self._sources)
 
     def __getitem__(self, rows: Any) -> Records:
-        if not isinstance(rows, slice):
-            rows = np.asarray(rows) if np.size(rows) else np.array([], int)
+        if type(rows) is int:
+            row = range(len(self))[rows]
+            rows = slice(row, row + 1)
+        if isinstance(rows, slice):
+            return Records(self._table.iloc[rows], self._sources[rows])
+        rows = np.asarray(rows) if np.size(rows) else np.array([], int)
         chosen = np.atleast_1d(np.arange(len(self))[rows])
         return Records(self._table.iloc[chosen], [self._sources[row] for row in chosen])
 
