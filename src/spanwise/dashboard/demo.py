@@ -15,6 +15,9 @@ N_SAMPLES = 8192
 TIMES = pd.date_range("2025-10-01", "2025-10-29", freq="6h", inclusive="left", tz="UTC")
 REFERENCE_UNTIL = "2025-10-17"
 DAMAGE_FROM = "2025-10-23"
+MILD = Weather(mean_c=12, seasonal_c=0, spells_c=2)
+#: Above freezing through the reference, and below it by the month's end.
+ALPINE = Weather(mean_c=0, seasonal_c=25, cycle_c=1.5, spells_c=0.3)
 #: What befalls each bridge after its reference.
 STORIES = {
     "Mill Road": f"a pier settles on {DAMAGE_FROM}",
@@ -56,13 +59,7 @@ def _write_bridge(folder: Path, name: str, seed: int, index: int) -> str:
     """Gives its channels' names."""
     preset = "z24" if name in ("Mill Road", "High Pass") else "population"
     bridge = simulate.describe(preset, seed, index=index, n_channels=5).model_copy(update={"name": name})
-    # Autumn comes on fast in the mountains. Elsewhere the month is mild.
-    cooling = Weather(mean_c=-4, seasonal_c=25, cycle_c=2, spells_c=0.5)
-    weather = (
-        cooling.model_copy(update={"mean_c": -2.0})
-        if name == "High Pass"
-        else Weather(mean_c=12, seasonal_c=0, spells_c=2)
-    )
+    weather = ALPINE if name == "High Pass" else MILD
     damage = {"damage": "settlement-80mm", "damage_from": DAMAGE_FROM} if name == "Mill Road" else {}
     times = TIMES[:-20] if name == "Quarry Lane" else TIMES
     bridge = bridge.model_copy(update={"weather": weather})

@@ -43,7 +43,8 @@ def history_figure(
         trace["marker"]["size"] = 9 if len(shown) < 100 else 6
         trace |= {"unselected": {"marker": {"opacity": 0.6}}}
 
-    first_s, last_s = history["time_s"].iloc[[0, -1]]
+    sound = history[history["status"] != Status.UNREADABLE]
+    first_s, last_s = (sound if len(sound) else history)["time_s"].iloc[[0, -1]]
     margin_s = max(0.015 * (last_s - first_s), 1)
     spans = [(each["start_s"], each["last_s"], "", RED) for each in alerts if each["kind"] == Kind.ALARM]
     reference_s = history["time_s"][history["status"] == REFERENCE]
@@ -62,7 +63,7 @@ def history_figure(
             **{"x0": _stamp(structure, start_s), "x1": _stamp(structure, stop_s), "y0": 0, "y1": 1},
             "fillcolor": f"{colour}22",
             "line": {"width": 1, "color": f"{colour}66"},
-            "label": {"text": plain(text), "textposition": "middle center", "font": {"color": colour, "size": 12}},
+            "label": {"text": plain(text), "textposition": "top center", "font": {"color": colour, "size": 12}},
         }
         for start_s, stop_s, text, colour in spans
     ]

@@ -83,20 +83,24 @@ def create_app(monitor: Monitor) -> Flask:
     def structure(mistake: str | None = None) -> str:
         name = request.args["name"]
         alone = monitor.fleet.model_copy(update={"structures": (monitor.fleet.structure(name),)})
-        is_learning = name in learner.due
+        is_learning = name in learner.due and not mistake
         with open_store(alone.state) as store, store.transaction(writing=False):
             (standing,) = standings(store, alone)
-            caveats, shown = lapses(store, alone, [standing]), detail(store, standing, N_POINTS)
+            caveats = lapses(store, alone, [standing])
+            # While it learns, the page reloads often, and figures would take the processor from the work.
+            shown = {"standing": standing} if is_learning else detail(store, standing, N_POINTS)
         live = {
             "url": url_for,
             "token": token,
             "is_learning": is_learning,
-            "refresh_s": None if mistake else 2 if is_learning else max(5, alone.poll_s),
+            "refresh_s": None if mistake else 1 if is_learning else max(5, alone.poll_s),
             "mistake": mistake,
             "typed": request.form,
             "caveats": caveats + learner.problems.get(name, []),
         }
-        return render("structure.html", True, fleet=alone, detail=shown, simulated=standing.simulated, live=live)
+        return render(
+            "structure.html", not is_learning, fleet=alone, detail=shown, simulated=standing.simulated, live=live
+        )
 
     @app.post("/structure")
     def act() -> Any:

@@ -136,9 +136,9 @@ def _sensors(standing: Standing, judged: pd.DataFrame, facts: dict[str, Any] | N
 
 
 def sparkline(values: list[float | None]) -> str:
-    """The points of a line in a box of 120 by 30, on one scale for the fleet: novelty from 0.1 to 10."""
+    """The points of a line in a box of 120 by 30, on one scale for the fleet: novelty from 1/4 to 4."""
     step = 116 / max(1, len(values) - 1)
-    heights = ((place, min(max(math.log10(value), -1), 1)) for place, value in enumerate(values) if value)
+    heights = ((place, min(max(math.log(value, 4), -1), 1)) for place, value in enumerate(values) if value)
     return " ".join(f"{2 + place * step:.0f},{15 - 13 * height:.1f}" for place, height in heights)
 
 

@@ -116,6 +116,13 @@ class Structure(Stored):
         return ReadOptions(**{name: getattr(self, name) for name in ReadOptions.__dataclass_fields__})
 
     @property
+    def reading(self) -> str:
+        """The settings that decide what is read from a file. Results and models do not outlast a change in them."""
+        keys = {*ReadOptions.__dataclass_fields__, "time_zone", "log_select", "log_offset_s"}
+        # The log's name and not its path, so that a fleet can be moved.
+        return f"{self.model_dump_json(include=keys)} {self.log and self.log.name}"
+
+    @property
     def zone(self) -> tzinfo:
         return UTC if self.time_zone == "UTC" else ZoneInfo(self.time_zone)
 

@@ -1,7 +1,6 @@
 """Looks through a structure's folder for files that are new, and no longer being written."""
 
 import glob
-import json
 import os
 import time
 from collections.abc import Iterator
@@ -72,16 +71,19 @@ class Scanner:
                     last_s = max(min(mtime_ns / 1e9, now_s), last_s + _TICK_S)
                     store.insert("files", structure=name, path=path, size=size, mtime_ns=mtime_ns, time_s=last_s)
             store.update("structures", name, checked_s=now_s, n_waiting=len(waiting))
-            _retry_if_changed(store, structure)
+            _follow_settings(store, structure)
         return max(waits_s, default=None)
 
 
-def _retry_if_changed(store: Store, structure: Structure) -> None:
-    """Other settings may make a file readable, and change which alerts stand."""
-    reading = json.dumps([structure.model_dump(mode="json"), mark_of(structure.folder / MANIFEST_NAME)], sort_keys=True)
-    if store.value("SELECT reading FROM structures WHERE name = ?", structure.name) != reading:
-        retry_set_aside(store, structure.name)
-        store.update("structures", structure.name, reading=reading, stale=1)
+def _follow_settings(store: Store, structure: Structure) -> None:
+    """Other settings may make a file readable, change what is read from it, and change which alerts stand."""
+    name, settings = structure.name, f"{structure.model_dump_json()} {mark_of(structure.folder / MANIFEST_NAME)}"
+    before = store.row("SELECT reading, settings FROM structures WHERE name = ?", name)
+    if before["reading"] != structure.reading:
+        store.run("UPDATE files SET pending = 1 WHERE structure = ? AND NOT overwritten", name)
+    if before["settings"] != settings:
+        retry_set_aside(store, name)
+        store.update("structures", name, reading=structure.reading, settings=settings, stale=1)
 
 
 def retry_set_aside(store: Store, name: str) -> None:

@@ -1,13 +1,13 @@
 """A structure's history as a table: one row for each file, with the verdict that counts."""
 
 import json
-import math
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from spanwise.methods import Model
+from spanwise.methods.detection import AlarmRule
 from spanwise.monitor.fleet import Structure
 from spanwise.monitor.store import Store
 from spanwise.records import Status
@@ -75,13 +75,13 @@ def exported(store: Store, structure: Structure) -> pd.DataFrame:
 
 def facts_of(model: Model) -> dict[str, Any]:
     """What pages say of a version, so that they need not load it."""
-    rule = getattr(model, "alarm_rule", None)
-    lowest = rule.supported_per_year if rule else math.inf
+    modes = getattr(model, "modes", pd.DataFrame())
     return {
+        "modes_hz": {str(row.mode): row.frequency_hz for row in modes.itertuples()},
         "method": model.method.name,
         "classes": [str(label) for label in model.classes],
         "healthy": None if model.healthy is None else str(model.healthy),
-        "described": model.describe() | ({"false alarms": rule.describe()} if rule else {}),
-        "supported_per_year": lowest if math.isfinite(lowest) else None,
+        "described": model.describe(),
+        "false_alarms": getattr(model, "alarm_rule", AlarmRule()).describe(),
         "log": model.log,
     }

@@ -64,16 +64,18 @@ class Batch:
     first_s: float | None
 
 
-def judge(batch: Batch) -> tuple[list[Item], str | None]:
-    """Fill in the items. Also gives what went wrong with the log or the model, if anything."""
+def judge(batch: Batch) -> tuple[list[Item], str | None, str | None]:
+    """Fill in the items. Also gives what is wrong with the model and with the log, if anything."""
     with progress.listening(None):
         for item in batch.items:
             examine(item, batch.structure)
-        problem = _add_log(batch)
+        problem, log_problem = None, _add_log(batch)
         wanted: dict[Path, list[Item]] = {}
         for item in (item for item in batch.items if not item.reason and not item.deferred):
             _, version, path = next(each for each in reversed(batch.models) if each[0] <= item.time_s)
             item.version = None if item.is_reference else version
+            # A reference must not be learnt without its weather for the sake of a mistyped path.
+            item.deferred = bool(log_problem and not path)
             if path and item.version and item.version != item.judged_by:
                 wanted.setdefault(path, []).append(item)
         for path, items in wanted.items():
@@ -85,7 +87,7 @@ def judge(batch: Batch) -> tuple[list[Item], str | None]:
                     item.deferred = True
     for item in batch.items:
         item.deferred |= mark_of(item.path) not in (item.mark, None)
-    return batch.items, problem
+    return batch.items, problem, log_problem
 
 
 def opened(path: Path) -> Model:

@@ -28,6 +28,7 @@ class Tally:
     set_aside: list[str] = field(default_factory=list)
     deferred: set[int] = field(default_factory=set)
     problem: str | None = None
+    log_problem: str | None = None
 
     def fail(self, problem: str) -> None:
         self.problem = self.problem or problem
@@ -91,8 +92,13 @@ def _record(store: Store, structure: Structure, item: Item, before: sqlite3.Row)
     """Whether the history is any different for it."""
     was_good = before["digest"] is not None and before["reason"] is None
     is_same = was_good and item.digest == before["digest"]
-    if is_same and (item.reason or not item.answer) and (before["version"] or item.is_reference):
-        # It was only touched, or has been archived since: the result that it has stands.
+    if (
+        was_good
+        and item.reason
+        and item.digest in (None, before["digest"])
+        and (before["version"] or item.is_reference)
+    ):
+        # It has been archived since, or a later model cannot read it: the result that it has stands.
         store.update("files", item.id, pending=item.passing)
         return False
 

@@ -15,6 +15,7 @@ from spanwise.records import InputError
 
 #: How long after a reference's end its last files may still be on their way.
 LATE_S = 86_400
+COPYING_S = 600
 
 
 def files_within(store: Store, structure: Structure, start_s: float, stop_s: float) -> list[sqlite3.Row]:
@@ -50,6 +51,8 @@ def gathered(store: Store, structure: Structure, era: Era) -> list[sqlite3.Row] 
     )
     start_s, stop_s, n_files = (-math.inf, math.inf, None) if isinstance(asked, list) else asked
     rows = files_within(store, structure, start_s, min(stop_s, era.stop_s))
+    if any(row["pending"] for row in rows[:n_files]):
+        return None
     if n_files:
         return rows[:n_files] if len(rows) >= n_files else None
     if isinstance(asked, list):
@@ -65,8 +68,10 @@ def gathered(store: Store, structure: Structure, era: Era) -> list[sqlite3.Row] 
     if (last_s := store.value(query, structure.name)) is None:
         return None
     is_past = last_s >= stop_s or time.time() > stop_s + LATE_S
-    # One file is always being written. More mean that an archive is being copied in, in any order.
-    if not (is_full or is_past) or n_waiting > 1 or (last_s < stop_s and not is_full and (n_waiting or unread)):
+    if not (is_full or is_past) or (last_s < stop_s and not is_full and (n_waiting or unread)):
+        return None
+    # One file may always be being written. More, just after these came, are the rest of an archive in any order.
+    if n_waiting > 1 and any(_age_s(structure, row) < COPYING_S for row in rows):
         return None
     if not rows:
         raise InputError(
@@ -74,3 +79,7 @@ def gathered(store: Store, structure: Structure, era: Era) -> list[sqlite3.Row] 
             "Correct its times, and check that the files or their names say when they were recorded."
         )
     return rows
+
+
+def _age_s(structure: Structure, row: sqlite3.Row) -> float:
+    return time.time() - (structure.folder / os.fsdecode(row["path"])).stat().st_ctime

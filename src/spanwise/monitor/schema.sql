@@ -5,8 +5,9 @@ CREATE TABLE structures (
     added_s REAL NOT NULL,
     checked_s REAL,
     n_waiting INTEGER NOT NULL DEFAULT 0,
-    -- A mark of the settings that files were read with: those set aside get another try when it changes.
+    -- Marks of how its files were read, and of all its settings, to notice a change by.
     reading TEXT,
+    settings TEXT,
     problem TEXT,
     -- Set with every change of history, and cleared when alerts and summary have caught up.
     stale INTEGER NOT NULL DEFAULT 1,

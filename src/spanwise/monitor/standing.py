@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+import time
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 from spanwise.monitor.fleet import Fleet, Structure
 from spanwise.monitor.spells import Kind
 from spanwise.monitor.store import Store
+from spanwise.monitor.summary import RECENT_S
 from spanwise.records import Status
 
 #: An alarm that came and went still has to be seen by someone.
@@ -33,7 +35,7 @@ class Concern(IntEnum):
     def words(self) -> str:
         return {
             Concern.ACKNOWLEDGED_ALARM: "alarm, acknowledged",
-            Concern.CHANGED: "in doubt",
+            Concern.CHANGED: "worth a look",
             Concern.OUTSIDE_CONDITIONS: Status.OUTSIDE_CONDITIONS.value,
             Concern.NO_VERDICT: "no verdict yet",
         }.get(self, self.name.lower().replace("_", " "))
@@ -78,6 +80,8 @@ def standings(store: Store, fleet: Fleet) -> list[Standing]:
     for structure in fleet.structures:
         row: Any = rows.get(structure.name, {"summary": "{}", "checked_s": None, "n_waiting": 0})
         summary, own = json.loads(row["summary"]), sorted(alerts.get(structure.name, []), key=_concern_of)
+        if "coverage" in summary and any(alert["kind"] == Kind.SILENT for alert in own):
+            summary["coverage"] *= max(0, 1 - (time.time() - summary["heard_s"]) / RECENT_S)
         concern, verdict = _verdict(summary)
         concern = min([concern, *map(_concern_of, own)])
         found.append(Standing(structure, concern, verdict, own, summary, row["checked_s"], row["n_waiting"]))

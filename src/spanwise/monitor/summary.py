@@ -49,7 +49,6 @@ def summarise(store: Store, structure: Structure, history: pd.DataFrame, era: Er
         "heard_s": written_ns and min(written_ns / 1e9, now_s),
         "interval_s": step_s,
         "version": era.version and era.version["number"],
-        "supported_per_year": facts.get("supported_per_year"),
         "nearness": float(nearness),
         "simulated": any(row.is_simulated for row in manifest_of(structure).values()),
     }
@@ -80,7 +79,7 @@ def summarise(store: Store, structure: Structure, history: pd.DataFrame, era: Er
     if modes := modes_in(judged):
         ends = {"frequency_hz": "hz", "compensated_hz": "compensated_hz"}
         summary |= {key: _median(judged[f"f{modes[0]}_{end}"].tail(N_LATEST)) for key, end in ends.items()}
-        summary["reference_hz"] = facts.get("modes_hz", {}).get(str(modes[0]))
+        summary["reference_hz"] = facts["modes_hz"].get(str(modes[0]))
     return summary
 
 

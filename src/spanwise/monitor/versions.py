@@ -33,9 +33,9 @@ MOST_LEFT_OUT = 20
 
 @dataclass
 class Teacher:
-    """`failures` spares a reference that cannot be learnt another try until its files or settings change."""
+    """`failures` spares a reference that cannot be learnt another try for an hour, unless it has changed."""
 
-    failures: dict[tuple[str, str, int], str] = field(default_factory=dict)
+    failures: dict[str, tuple[tuple[str, int], float, str]] = field(default_factory=dict)
 
     def teach(self, store: Store, structure: Structure) -> Iterator[str]:
         """Make the versions that are due, and yield a line for each."""
@@ -57,24 +57,30 @@ class Teacher:
 
     def _new_reference(self, store: Store, structure: Structure, era: Era) -> list[str]:
         given = _given_digest(store, structure)
-        recipe = [given, structure.method, structure.settings, references.wanted(structure, era)]
+        recipe = [given, structure.method, structure.settings, structure.reading, references.wanted(structure, era)]
         base = f"{zlib.crc32(json.dumps(recipe, sort_keys=True, default=str).encode()):08x}"
         if era.version and era.version["base"] == base:
             return []
-        key = structure.name, base, 0
         try:
-            if (rows := references.gathered(store, structure, era)) is None:
-                return []
-            if (key := (structure.name, base, len(rows))) in self.failures:
-                raise InputError(self.failures[key])
+            rows = references.gathered(store, structure, era)
+        except InputError as error:
+            if not era.finding or era.version:
+                raise
+            return [_refuse(store, era.finding, error)]
+        if rows is None:
+            return []
+        attempt, tried_s, problem = self.failures.get(structure.name, (None, 0, ""))
+        if attempt == (base, len(rows)) and time.time() - tried_s < 3600:
+            raise InputError(problem)
+        try:
             model = opened(structure.model) if structure.model else _new_model(structure, rows)
             if rows:
                 model, rows = _adapted(structure, rows, lambda records: model.adapt(reference=records))
         except InputError as error:
-            self.failures[key] = str(error)
-            if not era.finding or era.version:
-                raise InputError(f"The reference cannot be learnt. {error}") from error
-            return [_refuse(store, era.finding, error)]
+            if era.finding and not era.version:
+                return [_refuse(store, era.finding, error)]
+            self.failures[structure.name] = (base, len(rows)), time.time(), f"The reference cannot be learnt. {error}"
+            raise InputError(self.failures[structure.name][2]) from error
 
         cause = f"Given as {structure.model.name}" if structure.model and not rows else ""
         if rows:

@@ -104,9 +104,10 @@ class Monitor:
                 self._say(structure, alerts.check_pulse(store, fleet, structure, tally.problem))
                 done.n_judged += tally.n_judged
                 done.n_set_aside += len(tally.set_aside)
-                done.problems += (
-                    [f"{structure.name}: {tally.problem.removeprefix(f'{structure.name}: ')}"] if tally.problem else []
-                )
+                named = f"{structure.name}: "
+                done.problems += [
+                    named + each.removeprefix(named) for each in (tally.problem, tally.log_problem) if each
+                ]
             done.problems += filter(None, [deliver(store, fleet, at_once=retry)])
         return done
 
@@ -189,9 +190,9 @@ class Monitor:
             results = zip(batches, workers.map(judge, [(batch,) for batch in batches]), strict=True)
             for name, own in groupby(results, lambda each: each[0].structure.name):
                 tally, n_known = tallies[name], len(tallies[name].set_aside)
-                for batch, (items, problem) in own:
+                for batch, (items, problem, log_problem) in own:
                     ledger.record(store, batch.structure, items, tally)
-                    tally.problem = tally.problem or problem
+                    tally.problem, tally.log_problem = tally.problem or problem, tally.log_problem or log_problem
                     advance(len(items))
                 self._say(batch.structure, [f"Set aside {reason}" for reason in tally.set_aside[n_known:]])
 
