@@ -23,7 +23,7 @@ class Study(Stored):
     scale: str | None = None
     data: DataSpec | None = None
     source: DataSpec | None = None
-    transfers: Literal["forward", "both-ways", "each-pair"] = "forward"
+    transfers: Literal["forward", "reverse", "both-ways", "each-pair"] = "forward"
     protocol: Annotated[tuple[str, ...], OneOrMore] = Field(("by-recording",), min_length=1)
     methods: Annotated[tuple[MethodSpec, ...], OneOrMore] = Field((MethodSpec(name="vibration"),), min_length=1)
     settings: dict[str, Any] = Field(default_factory=dict)

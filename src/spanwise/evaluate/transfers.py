@@ -15,7 +15,7 @@ MOST_NAMED = 2
 
 @dataclass(frozen=True)
 class Transfer:
-    """`name` is None in a study that has one direction."""
+    """`name` is None in a study that only goes forward."""
 
     name: str | None
     source: Records
@@ -37,6 +37,7 @@ def transfers(study: Study, source: Records, data: Records, across: bool) -> Ite
         raise InputError(f"transfers: {study.transfers} needs a source. Add `source`, or give --source.")
     if study.transfers == "both-ways":
         yield Transfer(f"{_name(source, 'source')} → {_name(targets, 'data')}", source, targets)
+    if study.transfers in ("both-ways", "reverse"):
         yield Transfer(f"{_name(data, 'data')} → {_name(source, 'source')}", data, source)
         return
     pairs = list(product(by_structure(source).values(), by_structure(targets).values()))

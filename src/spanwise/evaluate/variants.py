@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 from pydantic import Field, ValidationError, model_validator
 
@@ -43,10 +43,9 @@ class MethodSpec(Diet):
         return self
 
     def variants(self, common: dict[str, Any], usual: Diet) -> Iterator["Variant"]:
-        """`common` settings go to a named method that has them. A fitted model keeps its own."""
+        """A named method starts from the study's `common` settings. A fitted model keeps its own."""
         name = self.name or read_model(str(self.model))[0]["method"]
-        has = {} if self.model else method(name).method.settings.model_fields
-        inherited = {key: value for key, value in common.items() if key in has}
+        inherited = {} if self.model else _inherited(common, name)
         given = usual.model_dump() | self.model_dump(include=set(Diet.model_fields), exclude_none=True)
         swept = [{key: value} for key, values in self.sweep.items() for value in values] or [{}]
         for values, single in product(product(*self.grid.values()), swept):
@@ -91,6 +90,14 @@ def with_settings(fitted: Model, settings: Any) -> Model:
 
 
 def refuse_unknown(common: dict[str, Any]) -> None:
-    known = {key for each in METHODS.values() for key in each.settings.model_fields} if common else set()
-    if unknown := set(common) - known:
-        raise InputError(f"settings: no method has {unknown.pop()!r}. `spanwise methods NAME` lists a method's.")
+    known = {key for each in METHODS.values() for key in each.settings.model_fields}
+    for key, value in common.items():
+        if key not in (METHODS if isinstance(value, dict) else known):
+            raise InputError(f"settings: no method has {key!r}. `spanwise methods NAME` lists a method's.")
+
+
+def _inherited(common: dict[str, Any], name: str) -> dict[str, Any]:
+    """The common settings in which the method leaves a choice, and then the table under its own name."""
+    fields = method(name).method.settings.model_fields
+    fixed = {key for key, field in fields.items() if get_args(field.annotation) == (field.default,)}
+    return {key: value for key, value in common.items() if key in fields.keys() - fixed} | common.get(name, {})

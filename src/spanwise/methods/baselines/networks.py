@@ -76,7 +76,7 @@ def learn_by(adapt: Adaptation, training: Training, settings: NetworkSettings, p
         classifier = Classifier(weights=weights, bias=bias, sharpness=1)
     built = settings.model_copy(update={"n_inputs": inputs.n_inputs})
     features = NetworkFeatures(inputs=inputs, weights=Weights.of(encoder, built), extras=extras)
-    return learning.learn_head(training, features, settings, classifier)
+    return learning.learn_head(training, features, settings, None if settings.head == "ridge" else classifier)
 
 
 def _required(pretrained: Weights | None, settings: Any) -> Weights:

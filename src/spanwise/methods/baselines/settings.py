@@ -66,7 +66,6 @@ class SupervisedSettings(BaselineSettings):
 
 class AdversarialSettings(_Sampling, CnnSettings):
     objective: Literal["none"] = Field("none", description="It is trained in `adapt`, on source and target together.")
-    head: Literal["softmax"] = Field("softmax", description="The head that was trained with the encoder.")
     adversary_weight: NotNegative = Field(0.3, description="What the discriminator's reversed gradient rises to.")
 
 
@@ -114,6 +113,12 @@ class FaultFormerSettings(Masking, BaselineSettings):
     encoder: str = _default("encoder", "transformer")
     objective: Literal["masked"] = Field("masked", description="Reconstruct hidden patches.")
     learning_rate: float = _default("learning_rate", 1e-3)
+    # Whitening takes away what one patch says about the next, and so do long patches.
+    whiten: bool = _default("whiten", False)
+    stem_stride: int = _default("stem_stride", 8)
+    head: Literal["ridge", "softmax"] = _default("head", "softmax")
+    tune_epochs: int = _default("tune_epochs", 40)
+    max_steps: int | None = _default("max_steps", 300)
 
 
 class ModalSettings(WindowedSettings):

@@ -13,16 +13,21 @@ from spanwise.nn.encoders import Encoder
 from spanwise.nn.objectives import Batch, Objective, predictor, projector, spread
 
 
+def _project(encoder: Any, head: nn.Module, views: torch.Tensor) -> torch.Tensor:
+    """As in SimSiam, the levels of a bank of filters pass the projector by."""
+    return head(encoder(views)[:, encoder.n_filters :])
+
+
 class _Projected(Objective):
     whole_batch = True
 
     def __init__(self, encoder: Encoder, settings: Any, n_classes: int) -> None:
         super().__init__(encoder, settings, n_classes)
-        self.projector = projector(encoder.n_features, settings)
+        self.projector = projector(encoder.n_features - encoder.n_filters, settings)
 
     def loss(self, batch: Batch) -> dict[str, torch.Tensor]:
         views = torch.cat(self.views(batch))
-        projected = self.projector(self.encoder(views))
+        projected = _project(self.encoder, self.projector, views)
         return {"loss": self.compare(projected, views), "spread": spread(projected)}
 
     def compare(self, projected: torch.Tensor, views: torch.Tensor) -> torch.Tensor:
@@ -58,10 +63,10 @@ class _WithMomentum(_Projected):
     def __init__(self, encoder: Encoder, settings: Any, n_classes: int) -> None:
         super().__init__(encoder, settings, n_classes)
         self.predictor = predictor(settings)
-        self.follower = copy.deepcopy(nn.Sequential(encoder, self.projector)).requires_grad_(False)
+        self.follower = copy.deepcopy(nn.ModuleList([encoder, self.projector])).requires_grad_(False)
 
     def compare(self, projected: torch.Tensor, views: torch.Tensor) -> torch.Tensor:
-        keys = self.follower(views).roll(len(views) // 2, dims=0)
+        keys = _project(self.follower[0], self.follower[1], views).roll(len(views) // 2, dims=0)
         return self.match(*(functional.normalize(each.float()) for each in (self.predictor(projected), keys)))
 
     def match(self, queries: torch.Tensor, keys: torch.Tensor) -> torch.Tensor:

@@ -72,7 +72,9 @@ class Prototypical(_Episodic):
         windows, classes = self.episode(batch)
         support, queries = self.encoder(windows).chunk(2)
         prototypes = torch.stack([support[classes == each].mean(dim=0) for each in classes.unique()])
-        return {"loss": functional.cross_entropy(-(queries[:, None] - prototypes).square().sum(dim=-1), classes)}
+        # Unscaled, the distances between hundreds of features would saturate the softmax from the first step.
+        distances = (queries[:, None] - prototypes).square().sum(dim=-1) / queries.shape[1] ** 0.5
+        return {"loss": functional.cross_entropy(-distances, classes)}
 
 
 class _Uncompiled(nn.Module):

@@ -8,8 +8,8 @@ from torch.nn import functional
 
 from spanwise.nn.augmentations import changed
 from spanwise.nn.baselines.settings import Masking
-from spanwise.nn.baselines.sizing import matching_width
-from spanwise.nn.encoders import Encoder
+from spanwise.nn.baselines.sizing import count_parameters, matching_width
+from spanwise.nn.encoders import ConvEncoder, Encoder
 from spanwise.nn.objectives import Batch, Objective
 from spanwise.nn.settings import EncoderSettings
 
@@ -35,7 +35,8 @@ class Transformer(Encoder):
     def __init__(self, settings: EncoderSettings) -> None:
         super().__init__()
         n_layers, self.length = len(settings.widths) * settings.depth, patch_length(settings)
-        matching = matching_width(settings, n_layers * WEIGHTS_PER_SQUARE, settings.n_inputs * self.length)
+        size = count_parameters(ConvEncoder(settings.model_copy(update={"encoder": "scconv"})))
+        matching = matching_width(size, n_layers * WEIGHTS_PER_SQUARE, settings.n_inputs * self.length)
         self.n_features = width = N_HEADS * max(1, round(matching / N_HEADS))
         self.stem = nn.Linear(settings.n_inputs * self.length, width)
         options: dict[str, Any] = {"dropout": 0.0, "activation": "gelu", "batch_first": True, "norm_first": True}
@@ -56,10 +57,11 @@ class MaskedReconstruction(Objective):
         super().__init__(encoder, settings, n_classes)
         self.length = patch_length(settings)
         self.decoder = nn.Linear(encoder.n_features, settings.n_inputs * self.length)
+        nn.init.zeros_(self.decoder.weight)
 
     def loss(self, batch: Batch) -> dict[str, torch.Tensor]:
         windows = changed(batch.windows, self.settings)
-        wanted = patches(windows, self.length)
+        wanted = patches(functional.rms_norm(windows, windows.shape[1:]), self.length)
         n_patches = wanted.shape[1]
         n_hidden = max(1, round(Masking.among(self.settings).masked_share * n_patches))
         hidden = torch.rand(wanted.shape[:2], device=windows.device).argsort() < n_hidden
@@ -67,4 +69,4 @@ class MaskedReconstruction(Objective):
         # Another encoder than the transformer may have other steps.
         steps = functional.interpolate(self.encoder.feature_map(shown), n_patches)
         errors = (self.decoder(steps.mT).float() - wanted).square().mean(dim=-1)
-        return {"loss": (errors / (wanted.square().mean(dim=(1, 2))[:, None] + 1e-6))[hidden].mean()}
+        return {"loss": errors[hidden].mean()}

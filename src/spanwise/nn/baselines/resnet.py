@@ -3,9 +3,9 @@
 import torch
 from torch import nn
 
-from spanwise.nn.baselines.sizing import matching_width
+from spanwise.nn.baselines.sizing import count_parameters, matching_width
 from spanwise.nn.blocks import convolution, layer
-from spanwise.nn.encoders import Encoder
+from spanwise.nn.encoders import ConvEncoder
 from spanwise.nn.settings import EncoderSettings
 
 #: The weights of the four stages, over the square of the first one's width.
@@ -23,18 +23,15 @@ class BasicBlock(nn.Module):
         return torch.relu(self.shortcut(x) + self.branch(x))
 
 
-class ResNet18(Encoder):
-    """Four stages of two basic blocks, narrowed to the size of the self-calibrated encoder with the same settings."""
+class ResNet18(ConvEncoder):
+    """The other encoders' stem, then four stages of two basic blocks, narrowed to the self-calibrated one's size."""
 
     def __init__(self, settings: EncoderSettings) -> None:
-        super().__init__()
-        width = max(2, round(matching_width(settings, WEIGHTS_PER_SQUARE, settings.n_inputs * settings.stem_kernel)))
+        super().__init__(settings.model_copy(update={"encoder": "scconv"}))
+        n_stem = settings.n_filters or settings.widths[0]
+        width = max(2, round(matching_width(count_parameters(self.stages), WEIGHTS_PER_SQUARE, n_stem)))
         widths = [width * 2 ** (block // 2) for block in range(8)]
-        self.n_features = widths[-1]
-        self.stem = layer(settings.n_inputs, width, settings.stem_kernel, settings.stem_stride)
+        self.n_features += widths[-1] - settings.widths[-1]
         blocks = map(BasicBlock, [width, *widths], widths)
-        self.stages = nn.Sequential(nn.MaxPool2d((1, 3), (1, 2), (0, 1)), *blocks)
+        self.stages = nn.Sequential(nn.MaxPool2d((1, 3), (1, 2), (0, 1)), layer(n_stem, width, 1), *blocks)
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-
-    def feature_map(self, windows: torch.Tensor) -> torch.Tensor:
-        return self.stages(self.stem(windows[:, :, None].contiguous(memory_format=torch.channels_last)))[:, :, 0]

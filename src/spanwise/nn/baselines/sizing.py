@@ -2,17 +2,25 @@
 
 import math
 
+import torch
 from torch import nn
-
-from spanwise.nn.encoders import ConvEncoder
-from spanwise.nn.settings import EncoderSettings
 
 
 def count_parameters(module: nn.Module) -> int:
     return sum(each.numel() for each in module.parameters())
 
 
-def matching_width(settings: EncoderSettings, per_square: int, per_width: int) -> float:
-    """The w at which ``per_square w² + per_width w`` is the size of the self-calibrated encoder with these settings."""
-    size = count_parameters(ConvEncoder(settings.model_copy(update={"encoder": "scconv"})))
+def count_flops(module: nn.Module, shape: tuple[int, ...]) -> int:
+    """The multiplications and additions of its convolutions and matrix products, on an input of this shape."""
+    from torch.nn.attention import SDPBackend, sdpa_kernel
+    from torch.utils.flop_counter import FlopCounterMode
+
+    # The fused kernels of attention are not counted, and gradients must be on for PyTorch to avoid them.
+    with sdpa_kernel(SDPBackend.MATH), torch.enable_grad(), FlopCounterMode(display=False) as counter:
+        module(torch.zeros(shape))
+    return counter.get_total_flops()
+
+
+def matching_width(size: int, per_square: int, per_width: int) -> float:
+    """The w at which ``per_square w² + per_width w`` is `size`."""
     return (math.sqrt(per_width**2 + 4 * per_square * size) - per_width) / (2 * per_square)
