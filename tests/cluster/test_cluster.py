@@ -6,6 +6,7 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
+import fleets
 import frames
 import numpy as np
 import pandas as pd
@@ -15,6 +16,7 @@ from cluster.loopback import Loopback
 import spanwise
 from spanwise.cluster import ClusterError, connect, diagnosing
 from spanwise.cluster.parcels import Parcel
+from spanwise.monitor import Concern, Monitor
 from spanwise.records import progress
 
 distributed = pytest.importorskip("distributed")
@@ -24,10 +26,10 @@ distributed = pytest.importorskip("distributed")
 def cluster(tmp_path_factory):
     loopback = Loopback(tmp_path_factory.mktemp("cluster"))
     try:
-        loopback.add_worker()
-        loopback.add_worker()
+        for _ in range(4):
+            loopback.add_worker()
         with distributed.Client(loopback.address, set_as_default=False) as client:
-            client.wait_for_workers(2, timeout=120)
+            client.wait_for_workers(4, timeout=120)
         yield loopback
     finally:
         loopback.stop()
@@ -112,25 +114,52 @@ def test_an_address_where_nothing_listens_is_explained(monkeypatch):
 
 
 @contextmanager
-def killing_a_worker(cluster):
-    """Kill the oldest worker as the first result comes in, while it has tasks in hand."""
-    victim = next(worker for worker in cluster.workers if worker.poll() is None)
+def killing_a_worker(cluster, task):
+    """Kill a worker as the first result of `task` comes in, while it has more in hand."""
+    victim = next(worker for worker in cluster.workers if worker.is_alive())
 
     @contextmanager
     def listener(description, total):
-        yield lambda amount: victim.kill()
+        yield lambda amount: description.startswith(task) and victim.kill()
 
     with progress.listening(listener):
         yield
-    assert victim.wait(timeout=10) < 0
+    victim.join(10)
+    assert victim.exitcode < 0
 
 
-def test_a_killed_worker_changes_nothing(cluster, model, monkeypatch):
+def test_a_diagnosis_outlives_a_worker(cluster, model, monkeypatch):
     monkeypatch.setattr(diagnosing, "MOST_TASK_ROWS", 1)
-    records = frames.records(n_records=6, seed=5)
-    with killing_a_worker(cluster):
+    records = frames.records(seed=5)
+    with killing_a_worker(cluster, "Diagnosing"):
         ours = spanwise.cluster.predict(model, records, cluster.address)
     assert_same(ours, model.predict(records))
+
+
+def test_a_study_outlives_a_worker(cluster, command, tmp_path):
+    frames.write(tmp_path, "all", n_records=3, n_samples=4096)
+    study = tmp_path / "study.toml"
+    study.write_text('data = "all.csv"\nn_shots = 2\nn_episodes = 4\nmethods = ["log-spectrum", "loudness"]')
+    local = spanwise.evaluate.run(study).predictions.drop(columns=["learn_s", "predict_s"])
+    with killing_a_worker(cluster, "Evaluating"):
+        ours = spanwise.evaluate.run(study, cluster=cluster.address).predictions
+    pd.testing.assert_frame_equal(ours[local.columns], local)
+    assert "no scheduler's" in command("evaluate", study, "-o", tmp_path / "out", "--cluster", "x://y", code=1).stderr
+
+
+def test_a_backfill_outlives_a_worker(cluster, command, tmp_path, monkeypatch):
+    monkeypatch.setattr("spanwise.monitor.ledger.BATCH_FILES", 2)
+    fleets.record(tmp_path / "mill", 0, fleets.N_REFERENCE + 4)
+    fleets.record(tmp_path / "mill", fleets.N_REFERENCE + 4, 4, "cracked")
+    here, there, typed = (fleets.write_fleet(tmp_path / name, [{"folder": "../mill"}]) for name in "abc")
+    Monitor(here).round()
+    with killing_a_worker(cluster, "Handling files"):
+        assert Monitor(there, cluster.address).round().n_judged == 8
+    alarm = Monitor(here).standings()[0].concern == Concern.ALARM
+    command("monitor", typed, "--once", "--cluster", cluster.address, code=3 if alarm else 0)
+    local, *others = (Monitor(fleet).history("mill").filter(regex="^(?!judged)") for fleet in (here, there, typed))
+    for ours in others:
+        pd.testing.assert_frame_equal(ours, local)
 
 
 def test_a_cluster_that_loses_every_worker_or_its_scheduler_says_so(cluster):

@@ -5,6 +5,7 @@ import pickle
 import subprocess
 import sys
 
+import fleets
 import frames
 import numpy as np
 import pandas as pd
@@ -17,6 +18,7 @@ from spanwise.methods.exported import exporting
 from spanwise.methods.exported.quantising import quantised
 from spanwise.methods.graph import Graph, onnx_runtime
 from spanwise.methods.neural import TINY
+from spanwise.monitor import Monitor
 
 onnx = pytest.importorskip("onnx")
 pytest.importorskip("timm")
@@ -72,9 +74,13 @@ def test_the_commands_give_pytorchs_answers_without_it(bridge, specimen, folder)
     dead[2] = 0
     np.save(folder / "today-cracked-0.npy", dead)
     np.save(folder / "sweep.npy", bursts.samples(SWEEPS)[1])
+    hour = fleets.record(folder / "mill", 0)
+    np.save(hour, np.load(folder / "today-healthy-0.npy"))
+    fleet = fleets.write_fleet(folder, model="bridge.onnx", method=None, reference_until=None)
     commands = [
         "diagnose bridge.onnx today.csv -o bridge.csv --report bridge.html",
         "diagnose specimen.onnx sweep.npy --sample-rate-hz 5e6 -o specimen.csv --report specimen.html",
+        "monitor fleet.toml --once",
     ]
     subprocess.run([sys.executable, "-c", WITHOUT_PYTORCH, json.dumps(commands)], cwd=folder, check=True)
 
@@ -82,6 +88,7 @@ def test_the_commands_give_pytorchs_answers_without_it(bridge, specimen, folder)
     assert wanted["status"][1] == "sensor fault"
     assert_same(pd.read_csv(folder / "bridge.csv"), wanted)
     assert_same(pd.read_csv(folder / "specimen.csv"), specimen.predict(SWEEPS[1]).to_frame())
+    assert Monitor(fleet).history("mill")["p_healthy"].tolist() == pytest.approx(wanted["p_healthy"][:1], abs=1e-3)
     assert "Where the network looks" in (folder / "specimen.html").read_text(encoding="utf-8")
 
 
