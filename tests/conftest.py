@@ -86,7 +86,7 @@ def shallow_networks():
 @pytest.fixture(scope="session")
 def browser():
     """Headless Chromium, from the PATH."""
-    from playwright.sync_api import sync_playwright
+    sync_playwright = pytest.importorskip("playwright.sync_api").sync_playwright
 
     program = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
     if not program:
