@@ -25,7 +25,8 @@ class Hearing(NamedTuple):
 
 @dataclass(frozen=True)
 class Scan:
-    """Per window: its row, start, faults, own evidence, its pool's evidence, and the noise it was judged at."""
+    """Per window: its row, start, faults, own evidence, its pool's evidence, the noise it was judged at, and what
+    a detector found in its pool."""
 
     rows: np.ndarray
     starts_s: np.ndarray
@@ -33,6 +34,20 @@ class Scan:
     own: np.ndarray
     pooled: np.ndarray
     snr_db: np.ndarray | None = None
+    found: np.ndarray | None = None
+
+
+@dataclass(frozen=True)
+class Detecting:
+    """`find` takes one pool's windows and its row, and gives `width` numbers.
+
+    If it `suffices`, the pools that it is given are not assessed as well.
+    """
+
+    find: Callable[[Hearing, np.ndarray, int], np.ndarray]
+    width: int
+    fewest_windows: int
+    suffices: bool
 
 
 @dataclass(frozen=True)
@@ -44,6 +59,7 @@ class Scanner:
     n_classes: int
     check: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
     assess: Callable[[Hearing, np.ndarray, np.ndarray, np.ndarray], tuple[Evidence, Evidence]]
+    detecting: Detecting | None = None
 
     def scan(self, records: Records, threads: bool) -> tuple[Scan, dict[int, str], dict[int, datetime]]:
         """The evidence of every row that can be read, why each other row cannot, and the times that files state."""
@@ -55,7 +71,7 @@ class Scanner:
         if len(records) and len(errors) == len(records):
             raise InputError(errors[0] + f" (None of the {len(records)} rows can be diagnosed.)" * (len(records) > 1))
         evidence, faults = np.empty((0, self.n_classes + 2)), np.empty((0, len(self.preparation.channels)), np.uint8)
-        parts.append(Scan(np.empty(0, int), np.empty(0), faults, evidence, evidence, np.empty(0)))
+        parts.append(Scan(np.empty(0, int), np.empty(0), faults, evidence, evidence, np.empty(0), self._no_findings(0)))
         columns = [np.concatenate(column) for column in zip(*(vars(part).values() for part in parts), strict=True)]
         # Half a file is not the record that was asked about.
         whole = ~np.isin(columns[0], list(errors))
@@ -97,13 +113,39 @@ class Scanner:
             if channels := tuple(channel for channel, used in enumerate(mask) if used):
                 hearings.setdefault(Hearing(channels, noise), []).append(window)
         own, pooled = np.full((2, len(windows), self.n_classes + 2), np.nan)
-        for hearing, members in hearings.items():
+        found = self._no_findings(len(windows))
+        for hearing, heard in hearings.items():
+            members = self._detect(hearing, windows, np.array(heard), rows, pools, found)
+            if not len(members):
+                continue
             each, together = self.assess(
                 hearing, windows[np.ix_(members, hearing.channels)], rows[members], pools[members]
             )
             own[members] = each.stacked()
             pooled[members] = together.stacked()[np.unique(pools[members], return_inverse=True)[1]]
-        return Scan(rows, np.concatenate([block.starts_s for block in batch]), faults, own, pooled, snr_db)
+        return Scan(rows, np.concatenate([block.starts_s for block in batch]), faults, own, pooled, snr_db, found)
+
+    def _no_findings(self, n_windows: int) -> np.ndarray:
+        return np.full((n_windows, self.detecting.width if self.detecting else 0), np.nan, np.float32)
+
+    def _detect(
+        self,
+        hearing: Hearing,
+        windows: np.ndarray,
+        members: np.ndarray,
+        rows: np.ndarray,
+        pools: np.ndarray,
+        found: np.ndarray,
+    ) -> np.ndarray:
+        """Fill in `found` for the pools that are long enough. Gives the members that are still to be assessed."""
+        if not self.detecting:
+            return members
+        sizes = np.bincount(pools[members])
+        is_long = sizes >= self.detecting.fewest_windows
+        for pool in np.flatnonzero(is_long):
+            chosen = members[pools[members] == pool]
+            found[chosen] = self.detecting.find(hearing, windows[np.ix_(chosen, hearing.channels)], rows[chosen[0]])
+        return members[~is_long[pools[members]]] if self.detecting.suffices else members
 
 
 def _by_majority(faults: np.ndarray, sizes: list[int]) -> np.ndarray:

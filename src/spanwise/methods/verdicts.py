@@ -1,5 +1,6 @@
 """From evidence to the tables that users read: predictions, sets, statuses and the quality log."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -8,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from spanwise.features.quality import Fault
+from spanwise.methods.detection.lookout import STIFFENED, Lookout
 from spanwise.methods.judge import Evidence
 from spanwise.methods.roles import Label
 from spanwise.methods.scanning import Scan
@@ -29,34 +31,61 @@ class Vocabulary:
     window_s: float
 
 
-def diagnose(records: Records, scan: Scan, errors: dict[int, str], outside: list[str], words: Vocabulary) -> Diagnosis:
-    """`outside` says, for each row, which of its conditions the model has not seen."""
+def diagnose(
+    records: Records,
+    scan: Scan,
+    errors: dict[int, str],
+    outside: list[str],
+    words: Vocabulary,
+    lookout: Lookout | None = None,
+    rescan: Callable[[], Scan] | None = None,
+) -> Diagnosis:
+    """`outside` says, for each row, which of its conditions the model has not seen.
+
+    `lookout` reads the scan's findings. `rescan` gives each window's own evidence, if the scan left it out.
+    """
     n_rows = len(records)
     faulty = scan.faults.any(axis=1)
     n_windows = np.bincount(scan.rows, minlength=n_rows)
     sensor_fault = np.bincount(scan.rows, faulty, n_rows) >= FAULTY_SHARE * np.maximum(n_windows, 1)
-    counted = (~faulty | sensor_fault[scan.rows]) & ~np.isnan(scan.pooled).all(axis=1)
+    pooled = scan.pooled
+    if lookout and scan.found is not None:
+        pooled = np.column_stack([pooled[:, :-2], lookout.novelty(scan.found, pooled[:, -2]), pooled[:, -1]])
+    counted = (~faulty | sensor_fault[scan.rows]) & ~np.isnan(pooled).all(axis=1)
+    evidence, tracked = _row_means(pooled[counted], scan.rows[counted], n_rows), {}
+    if lookout and scan.found is not None:
+        found, novel = _row_means(scan.found[counted], scan.rows[counted], n_rows), evidence[:, -2] > 1
+        tracked = lookout.columns(found, n_windows, novel)
+        frozen = novel & (lookout.unpack(found).stiffened > 0.5)
+        outside = [reason or STIFFENED * each for reason, each in zip(outside, frozen.tolist(), strict=True)]
     is_outside = np.array([bool(reason) for reason in outside], bool)
 
-    verdicts = _verdicts(_row_means(scan.pooled[counted], scan.rows[counted], n_rows), sensor_fault, is_outside, words)
+    verdicts = _verdicts(evidence, sensor_fault, is_outside, words)
     identity = records.to_frame()
     quality = _quality_log(scan, errors, identity["recording"].to_numpy(), counted, words)
     notes = _notes(quality, n_rows)
     for row in np.flatnonzero(verdicts["status"] == Status.OUTSIDE_CONDITIONS):
         notes[row] = f"{outside[row]} {notes[row]}".strip()
     verdicts["status"][list(errors)] = Status.UNREADABLE.value
-    rows = _beside(identity, {**verdicts, "n_windows": n_windows, "note": notes})
-    return Diagnosis(rows, partial(_window_table, identity, scan, is_outside, words), quality)
+    rows = _beside(identity, {**verdicts, "n_windows": n_windows, "note": notes, **tracked})
+    return Diagnosis(rows, partial(_window_table, identity, rescan or scan, is_outside, words), quality)
 
 
 def _row_means(values: np.ndarray, rows: np.ndarray, n_rows: int) -> np.ndarray:
-    totals, counts = np.zeros((2, n_rows, values.shape[1]))
-    np.add.at(totals, rows, np.nan_to_num(values))
-    np.add.at(counts, rows, ~np.isnan(values))
-    return totals / np.where(counts, counts, np.nan)
+    """`rows` must not fall."""
+    means, firsts = np.full((n_rows, values.shape[1]), np.nan), np.flatnonzero(np.diff(rows, prepend=-1))
+    if len(firsts):
+        missing = np.isnan(values)
+        counts = np.add.reduceat(~missing, firsts, dtype=float)
+        totals = np.add.reduceat(np.where(missing, 0, values), firsts, dtype=float)
+        means[rows[firsts]] = totals / np.where(counts, counts, np.nan)
+    return means
 
 
-def _window_table(identity: pd.DataFrame, scan: Scan, outside: np.ndarray, words: Vocabulary) -> pd.DataFrame:
+def _window_table(
+    identity: pd.DataFrame, scanned: Scan | Callable[[], Scan], outside: np.ndarray, words: Vocabulary
+) -> pd.DataFrame:
+    scan = scanned if isinstance(scanned, Scan) else scanned()
     place = {"row": scan.rows, "start_s": scan.starts_s, "stop_s": scan.starts_s + words.window_s}
     verdicts = _verdicts(scan.own, scan.faults.max(axis=1) > 0, outside[scan.rows], words)
     return _beside(identity.iloc[scan.rows].reset_index(drop=True), {**place, **verdicts})

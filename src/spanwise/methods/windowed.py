@@ -1,11 +1,13 @@
 """The family of methods that cut vibration records into windows and need no source."""
 
 from collections import Counter
+from datetime import datetime
 from functools import lru_cache, partial
 from threading import Lock
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from pydantic import Field
 
 from spanwise.features.choosing import PreparationSettings
@@ -13,6 +15,12 @@ from spanwise.features.guard import Guard
 from spanwise.features.preparation import Preparation
 from spanwise.methods.conditions import outside_conditions
 from spanwise.methods.detection.alarming import Alarming
+from spanwise.methods.detection.alarms import AlarmRule
+from spanwise.methods.detection.detector import Detector
+from spanwise.methods.detection.learning import learn_detector
+from spanwise.methods.detection.lookout import Lookout, with_healthy_shots
+from spanwise.methods.detection.pools import FEWEST_WINDOWS
+from spanwise.methods.detection.settings import DetectionSettings
 from spanwise.methods.explanation import Explanation, explain
 from spanwise.methods.familiarity import MIN_HEALTHY_WINDOWS
 from spanwise.methods.gathering import covariate_values
@@ -20,9 +28,9 @@ from spanwise.methods.judge import Evidence, Judge
 from spanwise.methods.memory import Memory, remember
 from spanwise.methods.model import Data, Method, Model, Settings, as_records
 from spanwise.methods.roles import Label, sort_roles
-from spanwise.methods.scanning import Hearing, Scanner
+from spanwise.methods.scanning import Detecting, Hearing, Scan, Scanner
 from spanwise.methods.verdicts import Vocabulary, diagnose
-from spanwise.records import Diagnosis, InputError, progress
+from spanwise.records import Diagnosis, InputError, Records, progress
 from spanwise.records.stored import Array, Stored
 
 N_CACHED_REFITS = 32
@@ -43,6 +51,7 @@ class Adapted(Stored):
     scales: Array
     judge: Judge
     guard: Guard
+    detector: Detector | None = None
 
 
 class WindowedModel(Alarming, Model):
@@ -52,9 +61,10 @@ class WindowedModel(Alarming, Model):
 
     def __init__(self, method: Method, settings: WindowedSettings, state: Adapted | None = None) -> None:
         super().__init__(method, settings, state)
-        self._refitting = Lock()
+        self._refitting, self._lookout = Lock(), None
         if state:
             self._refit = lru_cache(N_CACHED_REFITS)(partial(_learn, method, settings, state.memory))
+            self._lookout = state.detector and Lookout(state.detector, state.memory, state.scales, settings.seed)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.method, self.settings, self._state)
@@ -68,7 +78,9 @@ class WindowedModel(Alarming, Model):
             judge = _learn(self.method, self.settings, memory, every_channel)
             known = [memory.reference.windows, memory.shots.windows]
             guard = Guard.learn(known, memory.preparation, self.settings.match_noise, self.settings.check_sensors)
-        adapted = Adapted(memory=memory, scales=memory.scales(), judge=judge, guard=guard)
+        detector, said = self._detector(roles.reference, memory)
+        memory = memory.model_copy(update={"log": (*memory.log, said)}) if said and said not in memory.log else memory
+        adapted = Adapted(memory=memory, scales=memory.scales(), judge=judge, guard=guard, detector=detector)
         return type(self)(self.method, self.settings, adapted)
 
     def predict(self, records: Data) -> Diagnosis:
@@ -76,29 +88,41 @@ class WindowedModel(Alarming, Model):
         memory, preparation = adapted.memory, adapted.memory.preparation
         covariates = covariate_values(records, memory.covariates)
 
-        def assess(
-            hearing: Hearing, windows: np.ndarray, rows: np.ndarray, pools: np.ndarray
-        ) -> tuple[Evidence, Evidence]:
-            return self._judge(hearing).assess(
-                windows / adapted.scales[list(hearing.channels)], covariates[rows], pools
-            )
-
-        scanner = Scanner(preparation, len(self.classes), adapted.guard.check, assess)
-        # An extra's compiled code runs its own threads, and may not be entered from two at once.
-        scanned, errors, times = scanner.scan(records, threads=not self.method.extra)
+        # With no classes to tell apart, single windows are judged only if someone asks for them.
+        brief = bool(adapted.detector and not self.classes and not len(adapted.detector.accepted))
+        scanned, errors, times = self._scan(records, self._lookout, brief)
+        skipped = brief and scanned.found is not None and np.isfinite(scanned.found[:, 0]).any()
+        rescan = partial(self._rescan, records) if skipped else None
         if times:
             records = records.with_columns(
                 time=[given or times.get(row) for row, given in enumerate(records.column("time"))]
             )
         words = Vocabulary(tuple(self.classes), memory.healthy, preparation.names, preparation.window_s)
         seen = np.concatenate([memory.reference.covariates, memory.shots.covariates])
+        seen = np.concatenate([seen, adapted.detector.history.covariates]) if adapted.detector else seen
         outside = outside_conditions(memory.covariates, seen, covariates, self.settings.conditions)
-        return diagnose(records, scanned, errors, outside, words)
+        return diagnose(records, scanned, errors, outside, words, self._lookout, rescan)
 
     def explain(self, records: Data) -> Explanation | None:
         """The evidence of some records taken together, or None if they have no sound window."""
         adapted = self._adapted
         return explain(as_records(records), adapted.memory, adapted.scales, adapted.judge)
+
+    @property
+    def detector(self) -> Detector | None:
+        """What the default learnt of the modes in a reference of several recordings."""
+        return self._state.detector if self._state else None
+
+    @property
+    def modes(self) -> pd.DataFrame:
+        """The reference's modes: `frequency_hz`, its `sd_hz`, `damping`, and the shape at each channel."""
+        if not self.detector:
+            return pd.DataFrame(columns=["mode", "frequency_hz", "sd_hz", "damping"])
+        return self.detector.reader.modes.to_frame(self.preparation.names, self._adapted.scales)
+
+    @property
+    def alarm_rule(self) -> AlarmRule:
+        return self.detector.rule if self.detector else AlarmRule()
 
     @property
     def classes(self) -> list[Label]:
@@ -134,6 +158,7 @@ class WindowedModel(Alarming, Model):
             "reference": f"{len(memory.reference)} windows",
             "classes (windows)": ", ".join(classes) or "none",
             "unlabelled": f"{len(memory.unlabelled)} windows",
+            **(self.detector.describe() if self.detector else {}),
         }
 
     @property
@@ -143,6 +168,42 @@ class WindowedModel(Alarming, Model):
                 f"{self.method.name}: the model knows no structure yet. Adapt it to a reference or shots first."
             )
         return self._state
+
+    def _detector(self, reference: Records, memory: Memory) -> tuple[Detector | None, str]:
+        """A new reference gives a new detector. Also gives a line for the log, or an empty one."""
+        detector, said = self.detector, ""
+        if not (isinstance(self.settings, DetectionSettings) and self.settings.detect):
+            return None, said
+        if len(reference):
+            detector, said = learn_detector(reference, memory, self.settings.conditions, self.settings.weather_shift)
+        elif detector and memory.preparation != self.preparation:
+            detector, said = None, "A channel was dropped, so modes are no longer tracked. Give the reference again."
+        return detector and with_healthy_shots(detector, memory), said
+
+    def _scan(
+        self, records: Records, lookout: Lookout | None, brief: bool
+    ) -> tuple[Scan, dict[int, str], dict[int, datetime]]:
+        adapted = self._adapted
+        covariates = covariate_values(records, adapted.memory.covariates)
+
+        def assess(
+            hearing: Hearing, windows: np.ndarray, rows: np.ndarray, pools: np.ndarray
+        ) -> tuple[Evidence, Evidence]:
+            return self._judge(hearing).assess(
+                windows / adapted.scales[list(hearing.channels)], covariates[rows], pools
+            )
+
+        def find(hearing: Hearing, windows: np.ndarray, row: int) -> np.ndarray:
+            assert lookout
+            return lookout.find(hearing, windows, covariates[row])
+
+        detecting = lookout and Detecting(find, lookout.width, FEWEST_WINDOWS, brief)
+        scanner = Scanner(self.preparation, len(self.classes), adapted.guard.check, assess, detecting)
+        # An extra's compiled code runs its own threads, and may not be entered from two at once.
+        return scanner.scan(records, threads=not self.method.extra)
+
+    def _rescan(self, records: Records) -> Scan:
+        return self._scan(records, None, False)[0]
 
     def _judge(self, hearing: Hearing) -> Judge:
         if len(hearing.channels) == len(self.preparation.channels) and np.isinf(hearing.snr_db):

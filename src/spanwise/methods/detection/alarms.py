@@ -62,12 +62,12 @@ class AlarmRule(Stored):
     excursions: Array = np.empty(0)
 
     @classmethod
-    def learn(cls, novelties: np.ndarray, times_s: np.ndarray) -> "AlarmRule":
+    def learn(cls, novelties: np.ndarray, times_s: np.ndarray, neutral: float = 1.0) -> "AlarmRule":
         """Learn from the novelty of held-out reference records in time order. Times may be NaN."""
         gaps = np.diff(times_s)
         gaps = gaps[gaps > 0]
         interval_s = float(np.median(gaps)) if len(gaps) else USUAL_INTERVAL_S
-        rule = cls(interval_s=interval_s, n_records=len(novelties))
+        rule = cls(neutral=neutral, interval_s=interval_s, n_records=len(novelties))
         if len(novelties) < 2:
             return rule
         usual = float(np.median(novelties))

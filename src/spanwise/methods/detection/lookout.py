@@ -1,0 +1,96 @@
+"""A detector at work on a model's records, whichever of their channels are sound."""
+
+from functools import lru_cache
+from threading import Lock
+from typing import Any
+
+import numpy as np
+
+from spanwise.features.blocks import BLOCK_WINDOWS
+from spanwise.features.examples import evenly
+from spanwise.features.noise import with_noise
+from spanwise.methods.detection.detector import Detector, Finding
+from spanwise.methods.detection.pools import FEWEST_WINDOWS
+from spanwise.methods.detection.reading import Reader, relearn_reader
+from spanwise.methods.memory import Memory
+from spanwise.methods.scanning import Hearing
+
+N_CACHED_READERS = 32
+MOST_RELEARNT_POOLS = 32
+MOST_ACCEPTED = 16
+#: Healthy shots of one recording stand alone if they are this many. Fewer are pooled with their survey's.
+OWN_POOL_WINDOWS = 4
+#: A channel is named if ignoring it removes this share of the change of shape, and half as much as any other does.
+LEAST_BLAME = 0.25
+STIFFENED = "Every frequency is above the reference's, as in a frost that it has not seen."
+
+
+class Lookout:
+    def __init__(self, detector: Detector, memory: Memory, scales: np.ndarray, seed: int) -> None:
+        self.detector, self._memory, self._scales, self._seed = detector, memory, scales, seed
+        self._relearning, self._relearnt = Lock(), lru_cache(N_CACHED_READERS)(self._relearn)
+
+    @property
+    def width(self) -> int:
+        """The length of a packed finding."""
+        return 3 + 3 * len(self.detector.reader.modes) + len(self._scales)
+
+    def find(self, hearing: Hearing, windows: np.ndarray, covariates: np.ndarray) -> np.ndarray:
+        """The packed `Finding` of one pool of prepared windows."""
+        reader, added = self.detector.reader, np.zeros(1)
+        if len(hearing.channels) < len(self._scales) or np.isfinite(hearing.snr_db):
+            with self._relearning:
+                reader, added = self._relearnt(hearing)
+        reading = reader.read(windows / self._scales[list(hearing.channels)], self._memory.preparation)
+        return self.detector.judge(reading, len(windows), covariates, added / len(windows), len(self._scales)).packed()
+
+    def unpack(self, table: np.ndarray) -> Finding:
+        return Finding.unpack(table, len(self.detector.reader.modes))
+
+    def novelty(self, table: np.ndarray, spectral: np.ndarray) -> np.ndarray:
+        """The novelty of packed findings. `spectral` is the judge's, which stands where there is no finding.
+
+        It also vouches for a pool whose frequencies are those of healthy shots.
+        """
+        found = self.unpack(table)
+        return np.where(np.isnan(found.novelty), spectral, np.fmin(found.novelty, np.maximum(found.accepted, spectral)))
+
+    def columns(self, table: np.ndarray, n_windows: np.ndarray, novel: np.ndarray) -> dict[str, Any]:
+        """The columns that rows' mean findings add to a diagnosis."""
+        found, names = self.unpack(table), np.array(self._memory.preparation.names, object)
+        errors_hz = found.errors_hz / np.sqrt(np.maximum(np.ceil(n_windows / BLOCK_WINDOWS), 1))[:, None]
+        near = [""] * len(table)
+        for row in np.flatnonzero(novel & ~np.isnan(found.blame[:, 0])):
+            blame = found.blame[row]
+            named = [each for each in np.argsort(-blame)[:3] if blame[each] >= max(LEAST_BLAME, blame.max() / 2)]
+            near[row] = ", ".join(names[named])
+        parts = {"hz": found.frequencies_hz, "sd_hz": errors_hz, "compensated_hz": found.compensated_hz}
+        modes = range(errors_hz.shape[1])
+        return {"changed_near": near, **{f"f{k + 1}_{name}": parts[name][:, k] for k in modes for name in parts}}
+
+    def _relearn(self, hearing: Hearing) -> tuple[Reader, np.ndarray]:
+        """Only the template is learnt again. Frequencies are the structure's, so the whole reference still holds."""
+        reference, preparation = self._memory.reference, self._memory.preparation
+        size = int(np.clip(len(reference) // 8, FEWEST_WINDOWS, BLOCK_WINDOWS))
+        runs = np.split(np.arange(len(reference)), np.flatnonzero(np.diff(reference.recordings)) + 1)
+        runs = [part for run in runs for part in np.array_split(run, -(-len(run) // size))]
+        pools = [reference.windows[runs[each]] / self._scales for each in evenly(len(runs), MOST_RELEARNT_POOLS)]
+        heard, random = [pool[:, hearing.channels] for pool in pools], np.random.default_rng(self._seed)
+        if np.isfinite(hearing.snr_db):
+            rate_hz, band_hz = preparation.sample_rate_hz, preparation.band_hz
+            heard = [with_noise(pool, hearing.snr_db, rate_hz, band_hz, random) for pool in heard]
+        return relearn_reader(self.detector.reader, pools, heard, preparation)
+
+
+def with_healthy_shots(detector: Detector, memory: Memory) -> Detector:
+    """The detector that also accepts the frequencies of the memory's healthy shots."""
+    healthy = memory.shots.take(memory.shots.classes == memory.healthy_class)
+    alone = np.bincount(healthy.recordings)[healthy.recordings] >= OWN_POOL_WINDOWS
+    groups: dict[tuple[str, ...], list[int]] = {}
+    for window, recording in enumerate(healthy.recordings.tolist()):
+        groups.setdefault(memory.recordings[recording][: 1 + alone[window]], []).append(window)
+    accepted, scales = [], memory.scales()
+    for members in list(groups.values())[-MOST_ACCEPTED:]:
+        windows = healthy.windows[np.array(members)[evenly(len(members), BLOCK_WINDOWS)]]
+        accepted.append(detector.reader.read(windows / scales, memory.preparation)[:2])
+    return detector.model_copy(update={"accepted": np.reshape(accepted, (-1, 2, len(detector.reader.modes)))})
