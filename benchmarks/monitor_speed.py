@@ -129,7 +129,7 @@ def timings(large=False):
             fleet,
             {
                 f"Dashboard: {n_bridges} bridges with a year of history": ("", ".ranking polyline"),
-                "Dashboard: one bridge's year": ("structure?name=b000", "#timeline .point"),
+                "Dashboard: one bridge's year": ("structure?name=b000", "#timeline .points"),
             },
         )
 

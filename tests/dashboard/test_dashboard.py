@@ -47,25 +47,27 @@ def test_from_an_alarm_through_labelling_to_the_new_models_verdict(monitor, brow
     expect(page.locator("h1")).to_have_text(f"{NAME}: alarm, acknowledged", timeout=60_000)
 
     # From just before the first file of the alarm to just after its fifth.
-    (points := page.locator("#timeline .trace").last.locator(".point")).first.scroll_into_view_if_needed()
-    first, fifth = points.nth(0).bounding_box(), points.nth(4).bounding_box()
-    page.mouse.move(first["x"] - 5, first["y"] + 30)
+    (points := page.locator("#timeline .file")).first.scroll_into_view_if_needed()
+    first, fifth = points.nth(2).bounding_box(), points.nth(6).bounding_box()
+    page.mouse.move(first["x"] - 5, first["y"])
     page.mouse.down()
-    page.mouse.move(fifth["x"] + 15, first["y"] + 30, steps=2)
+    page.mouse.move(fifth["x"] + 15, first["y"], steps=2)
     page.mouse.up()
     expect(page.locator("#finding [name=start]")).to_have_value(re.compile("2025-03-01 11:"))
     page.get_by_label("State").fill(LABEL)
     page.get_by_role("button", name="Learn").click()
     expect(page.locator("#verdict")).to_contain_text(f"{LABEL}, by model version 2", timeout=60_000)
     assert "from 5 files" in page.inner_text("main") and "<u>Crew sent</u>" in page.inner_text("main")
-    expect(page.locator("#timeline .y2tick").last).to_have_text(LABEL)
+    expect(page.locator("#timeline .state").last).to_have_text(LABEL)
     assert page.locator("main img, main b, main u, main i").count() == 0 and not problems
     page.close()
     server.shutdown()
 
     save(monitor.fleet, tmp_path / "owner.html")
     page = open_page(tmp_path / "owner.html")
-    assert LABEL in page.inner_text("#structure-1") and page.locator("#structure-1 .main-svg").count()
+    assert LABEL in page.inner_text("#structure-1")
+    page.locator("#structure-1 .later").scroll_into_view_if_needed()
+    expect(page.locator("#structure-1 .bars .point").first).to_be_visible(timeout=60_000)
     assert page.locator("form, main img, main b, main u, main i").count() == 0
     with page.expect_download() as download:
         page.get_by_text("Download this table").click()

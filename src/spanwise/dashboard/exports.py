@@ -15,8 +15,8 @@ from spanwise.monitor.standing import standings
 from spanwise.monitor.store import open_store
 from spanwise.records import InputError, progress
 
-#: Points of a timeline, shared among the structures so that the page can still be sent by mail.
-MOST_POINTS = 20_000
+#: Files whose modes are drawn, shared among the structures so that the page can still be sent by mail.
+MOST_POINTS = 10_000
 _SUMMARISED = ("frequency_hz", "compensated_hz", "reference_hz", "temperature_c", "coverage", "n_files", "n_set_aside")
 
 
@@ -32,7 +32,7 @@ def write_fleet(fleet: Fleet, path: str | os.PathLike[str]) -> None:
     is_page, parts = target.suffix.lower().startswith(".htm"), []
     with open_store(fleet.state) as store, store.transaction(writing=False):
         ranked = standings(store, fleet)
-        context, n_points = overview(store, fleet, ranked), min(1500, max(200, MOST_POINTS // len(ranked)))
+        context, n_points = overview(store, fleet, ranked), min(600, max(100, MOST_POINTS // len(ranked)))
         with progress.task("Gathering the fleet", len(ranked)) as advance:
             for each in ranked:
                 parts.append(detail(store, each, n_points) if is_page else exported(store, each.structure))

@@ -1,8 +1,6 @@
 """The figures of one structure's page."""
 
 import json
-from collections.abc import Sequence
-from sqlite3 import Row
 from typing import Any
 
 import numpy as np
@@ -10,74 +8,19 @@ import pandas as pd
 
 from spanwise.features.examples import evenly
 from spanwise.features.specimen_analysis import LEAST_SHARE, N_SENSITIVE
-from spanwise.monitor import Kind, Structure
+from spanwise.monitor import Structure
 from spanwise.monitor.history import HELD, REFERENCE
 from spanwise.monitor.summary import modes_in, temperature_in
 from spanwise.records import Status
 from spanwise.report.page import COLOURS, Figure, figure, numbers, plain
-from spanwise.report.timeline import timeline
 
 MOST_MODES = 4
 BLUE, RED, GREEN, PINK, _, SKY, _, GREY = COLOURS
 
 
-def thinned(rows: pd.DataFrame, n_rows: int) -> pd.DataFrame:
-    """The latest rows in full and an even sample of the others, by status, so that a rare one is never lost."""
-    if len(rows) <= n_rows:
-        return rows
-    earlier, kept = rows.iloc[: -n_rows // 4], [np.arange(len(rows))[-n_rows // 4 :]]
-    for places in earlier.groupby("status").indices.values():
-        kept.append(places[evenly(len(places), max(n_rows // 8, 3 * n_rows * len(places) // (4 * len(earlier))))])
-    return rows.iloc[np.sort(np.concatenate(kept))]
-
-
-def history_figure(
-    structure: Structure, history: pd.DataFrame, shown: pd.DataFrame, alerts: Sequence[Row], findings: Sequence[Row]
-) -> Figure:
-    """The report's timeline of the `shown` verdicts, over the spans of alarms, references and findings."""
-    states = shown["filtered"].fillna(shown["prediction"]) if "filtered" in shown else shown["prediction"]
-    classes = list(dict.fromkeys([*(name[2:] for name in shown if name.startswith("p_") and name != "p_cracking")]))
-    points = shown.assign(recording=shown["file"], time=shown["time"].dt.tz_convert(structure.zone))
-    drawn = timeline(points.assign(prediction=[str(each) for each in states]), classes, "record")
-    for trace in drawn["data"]:
-        trace["marker"]["size"] = 9 if len(shown) < 100 else 6
-        trace |= {"unselected": {"marker": {"opacity": 0.6}}}
-
-    sound = history[history["status"] != Status.UNREADABLE]
-    first_s, last_s = (sound if len(sound) else history)["time_s"].iloc[[0, -1]]
-    margin_s = max(0.015 * (last_s - first_s), 1)
-    spans = [(each["start_s"], each["last_s"], "", RED) for each in alerts if each["kind"] == Kind.ALARM]
-    reference_s = history["time_s"][history["status"] == REFERENCE]
-    later = [each for each in findings if each["state"] in ("waiting", "learnt")]
-    first_change_s = min((each["start_s"] for each in later if not each["label"]), default=np.inf)
-    if len(own_s := reference_s[reference_s < first_change_s]):
-        spans.append((own_s.iloc[0], own_s.iloc[-1], "reference", GREEN))
-    spans += [(f["start_s"], f["stop_s"], f["label"] or "new reference", BLUE if f["label"] else GREEN) for f in later]
-
-    layout = drawn["layout"]
-    layout["shapes"] += [
-        {
-            "type": "rect",
-            "layer": "below",
-            "yref": "paper",
-            **{"x0": _stamp(structure, start_s), "x1": _stamp(structure, stop_s), "y0": 0, "y1": 1},
-            "fillcolor": f"{colour}22",
-            "line": {"width": 1, "color": f"{colour}66"},
-            "label": {"text": plain(text), "textposition": "top center", "font": {"color": colour, "size": 12}},
-        }
-        for start_s, stop_s, text, colour in spans
-    ]
-    ends = [_stamp(structure, first_s - margin_s), _stamp(structure, last_s + margin_s)]
-    layout["xaxis"] |= {"type": "date", "range": ends, "title": {"text": plain(f"time ({structure.time_zone})")}}
-    if shown["novelty"].max() > 8:
-        layout["yaxis"] |= {"type": "log", "dtick": "D2" if shown["novelty"].max() < 100 else 1}
-    layout["height"] += 60
-    return drawn
-
-
-def modes_figure(structure: Structure, history: pd.DataFrame, shown: pd.DataFrame) -> Figure | None:
+def modes_figure(structure: Structure, shown: pd.DataFrame) -> Figure | None:
     """For each mode, its raw and compensated frequency through time, and against temperature."""
-    modes, warmth = modes_in(shown)[:MOST_MODES], temperature_in(history)
+    modes, warmth = modes_in(shown)[:MOST_MODES], temperature_in(shown)
     if not modes:
         return None
     times, traces, layout = _stamps(structure, shown), [], {}
@@ -150,9 +93,5 @@ def coverage_figure(structure: Structure, history: pd.DataFrame) -> Figure | Non
     return figure(traces, 230, barmode="stack", showlegend=True, yaxis={"title": {"text": f"files a {unit}"}})
 
 
-def _stamp(structure: Structure, time_s: float) -> str:
-    return f"{structure.local(time_s):%Y-%m-%d %H:%M:%S}"
-
-
 def _stamps(structure: Structure, rows: pd.DataFrame) -> list[str]:
-    return [_stamp(structure, time_s) for time_s in rows["time_s"].tolist()]
+    return [f"{structure.local(time_s):%Y-%m-%d %H:%M:%S}" for time_s in rows["time_s"].tolist()]

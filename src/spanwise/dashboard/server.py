@@ -11,13 +11,13 @@ from flask import Flask, Response, abort, redirect, request, url_for
 
 from spanwise.dashboard.exports import as_csv, ranking
 from spanwise.dashboard.views import detail, lapses, overview, render
-from spanwise.monitor import Monitor, StateError
+from spanwise.monitor import Monitor, Standing, StateError
 from spanwise.monitor.standing import standings
 from spanwise.monitor.store import open_store
 from spanwise.records import InputError, SpanwiseError
 
 HOST = "127.0.0.1"
-N_POINTS = 1200
+N_POINTS = 600
 _HEADERS = {
     "Content-Security-Policy": "frame-ancestors 'none'; form-action 'self'; base-uri 'none'",
     "Cross-Origin-Resource-Policy": "same-origin",
@@ -88,7 +88,7 @@ def create_app(monitor: Monitor) -> Flask:
             (standing,) = standings(store, alone)
             caveats = lapses(store, alone, [standing])
             # While it learns, the page reloads often, and figures would take the processor from the work.
-            shown = {"standing": standing} if is_learning else detail(store, standing, N_POINTS)
+            shown = {"standing": standing} if is_learning else detail(store, standing, N_POINTS, *_asked(standing))
         live = {
             "url": url_for,
             "token": token,
@@ -131,6 +131,13 @@ def create_app(monitor: Monitor) -> Flask:
         return response
 
     return app
+
+
+def _asked(standing: Standing) -> tuple[float | None, float | None]:
+    """The span of the timeline that the address asks for."""
+    if days := request.args.get("days", type=float):
+        return standing.summary.get("last_s", 0) - days * 86_400, None
+    return request.args.get("from", type=float), request.args.get("to", type=float)
 
 
 def listen(monitor: Monitor, port: int) -> Any:

@@ -12,6 +12,8 @@ from typing import Any
 import pandas as pd
 
 from spanwise.dashboard import figures
+from spanwise.dashboard.timeline import timeline, whole_span_s
+from spanwise.features.examples import evenly
 from spanwise.monitor import Concern, Fleet, Standing
 from spanwise.monitor.alerts import SILENT_AFTER_H
 from spanwise.monitor.history import history_of
@@ -27,7 +29,9 @@ TONES = {Concern.ALARM: "bad", Concern.ACKNOWLEDGED_ALARM: "bad", Concern.QUIET:
 
 def render(template: str, with_figures: bool, **context: Any) -> str:
     """A page in the reports' frame. All text is escaped."""
-    return str(_own_templates().get_template(template).render(plotly=_plotly() if with_figures else "", **context))
+    return str(
+        _own_templates().get_template(template).render(plotly="", plotly_source=with_figures and _plotly(), **context)
+    )
 
 
 def overview(store: Store, fleet: Fleet, ranked: list[Standing]) -> dict[str, Any]:
@@ -62,10 +66,12 @@ def lapses(store: Store, fleet: Fleet, ranked: list[Standing]) -> list[str]:
     return found
 
 
-def detail(store: Store, standing: Standing, n_points: int) -> dict[str, Any]:
-    """One structure's figures, of about `n_points` files, and its tables."""
+def detail(
+    store: Store, standing: Standing, n_points: int, from_s: float | None = None, to_s: float | None = None
+) -> dict[str, Any]:
+    """One structure's tables, and its figures between two times. Modes are drawn for `n_points` of the files."""
     structure, name = standing.structure, standing.structure.name
-    history = history_of(store, name)
+    history = history_of(store, name, brief=True)
     alerts, findings, versions = (
         store.rows(f"SELECT * FROM {table} WHERE structure = ? ORDER BY {key} DESC", name)
         for table, key in (("alerts", "start_s"), ("findings", "start_s"), ("versions", "number"))
@@ -83,14 +89,17 @@ def detail(store: Store, standing: Standing, n_points: int) -> dict[str, Any]:
         rows = rows.assign(time=times).filter(list(columns)).rename(columns=columns)
         return rows.replace("", None).dropna(axis=1, how="all")
 
+    whole_s = whole_span_s(history) if len(history) else (0, 1)
+    span_s = max(whole_s[0], from_s or 0), min(whole_s[1], to_s or math.inf)
+    span_s = span_s if span_s[1] - span_s[0] >= 1 else whole_s
+    shown, classes = judged["id"][judged["time_s"].between(*span_s)], facts["classes"] if facts else []
     set_aside = history[history["status"] == Status.UNREADABLE]
     states = {"filtered": "stage", "prediction": "best class", "confidence": "confidence"}
     return {
         "standing": standing,
-        "timeline": len(history)
-        and figures.history_figure(structure, history, figures.thinned(judged, n_points), alerts, findings),
-        "is_thinned": len(judged) > n_points,
-        "modes": figures.modes_figure(structure, history, figures.thinned(judged, n_points // 2)),
+        "timeline": len(history) and timeline(structure, history, span_s, classes, alerts, findings),
+        "length_s": whole_s[1] - whole_s[0],
+        "modes": figures.modes_figure(structure, history_of(store, name, ids=shown.iloc[evenly(len(shown), n_points)])),
         "bands": figures.bands_figure(structure, history, bands),
         "coverage": len(history) and figures.coverage_figure(structure, history),
         "sensors": _sensors(standing, judged, facts),

@@ -31,7 +31,7 @@ def review(store: Store, fleet: Fleet, structure: Structure) -> list[str]:
         return []
     with store.transaction():
         sort_files(store, structure.name)
-        history, eras = history_of(store, structure.name), eras_of(store, structure.name)
+        history, eras = history_of(store, structure.name, brief=True), eras_of(store, structure.name)
         found, nearness = [*spells.sensor_faults(history), *spells.bad_files(history)], 0.0
         found += spells.log_outages(history) if structure.log else []
         for era in eras:
@@ -40,10 +40,11 @@ def review(store: Store, fleet: Fleet, structure: Structure) -> list[str]:
             if era.version and len(judged):
                 model = opened(store.models / era.version["file"])
                 if spells.has_stages(model):
+                    judged = history_of(store, structure.name, ids=judged["id"])
                     alarms, filtered = spells.staged(model, structure, judged)
                     nearness = 2 * filtered["p_cracking"].iloc[-1]
                     _keep_filtered(store, judged, filtered)
-                    history = history_of(store, structure.name)
+                    history = history_of(store, structure.name, brief=True)
                 else:
                     alarms, nearness = spells.detected(model, structure, judged)
             found += alarms if era is eras[-1] else [replace(each, ended=True) for each in alarms]

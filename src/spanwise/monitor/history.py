@@ -1,6 +1,7 @@
 """A structure's history as a table: one row for each file, with the verdict that counts."""
 
 import json
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -16,26 +17,36 @@ REFERENCE = "reference"
 #: The status of a file that no model has judged, as while a reference is still being gathered.
 HELD = "not judged"
 _ALWAYS = ("prediction", "confidence", "prediction_set", "novelty", "status", "note", "faults")
+_BRIEF = [*_ALWAYS, "filtered", "changed_near"]
 
 
 def shown_path(path: bytes) -> str:
     return path.decode(errors="replace")
 
 
-def history_of(store: Store, name: str) -> pd.DataFrame:
+def history_of(store: Store, name: str, brief: bool = False, ids: Iterable[int] | None = None) -> pd.DataFrame:
     """In order of time: `id`, `file`, `time_s`, `time`, `duration_s`, `version`, covariates, then the diagnosis.
 
     Beside the statuses of a diagnosis there are `reference` and `not judged`. A file that was set aside is
     `unreadable`, with the reason as its `note`. The table's ``attrs["covariates"]`` names the covariates.
+    A `brief` table has only the diagnosis's main columns, and is much quicker; `ids` picks some of the files.
     """
+    answer = "coalesce(answer, '{}')"
+    answer = f"json_extract({answer}, {', '.join(repr(f'$.{each}') for each in _BRIEF)})" if brief else answer
+    picked = [] if ids is None else [json.dumps(list(map(int, ids)))]
     rows = store.rows(
-        "SELECT id, path, time_s, duration_s, files.version, reason, reference_of, covariates, coalesce(answer, '{}') "
+        f"SELECT id, path, time_s, duration_s, files.version, reason, reference_of, covariates, {answer} "
         "FROM files LEFT JOIN results ON file = id AND results.version = files.version "
-        "WHERE structure = ? AND NOT superseded AND (digest IS NOT NULL OR reason IS NOT NULL) ORDER BY time_s, id",
-        name,
+        "WHERE structure = ? AND NOT superseded AND (digest IS NOT NULL OR reason IS NOT NULL) "
+        f"{'AND id IN (SELECT value FROM json_each(?))' * len(picked)} ORDER BY time_s, id",
+        *(name, *picked),
     )
-    ids, paths, times_s, durations_s, versions, reasons, eras, *texts = zip(*rows, strict=True) if rows else [()] * 9
-    covariates, answers = (pd.DataFrame(json.loads(f"[{','.join(each)}]"), index=range(len(rows))) for each in texts)
+    file_ids, paths, times_s, durations_s, versions, reasons, eras, *texts = (
+        zip(*rows, strict=True) if rows else [()] * 9
+    )
+    covariates, answers = (json.loads(f"[{','.join(each)}]") for each in texts)
+    covariates = pd.DataFrame(covariates, range(len(rows)))
+    answers = pd.DataFrame(answers, range(len(rows)), _BRIEF if brief else None)
     answers = answers.reindex(columns=list(dict.fromkeys([*answers, *_ALWAYS])))
     unjudged = [
         Status.UNREADABLE.value if why else HELD if era is None else REFERENCE
@@ -46,7 +57,7 @@ def history_of(store: Store, name: str) -> pd.DataFrame:
     answers["novelty"] = answers["novelty"].astype(float)
     files = pd.DataFrame(
         {
-            "id": np.array(ids, int),
+            "id": np.array(file_ids, int),
             "file": pd.Series([shown_path(path) for path in paths], dtype=object),
             "time_s": np.array(times_s, float),
             "time": pd.to_datetime(np.round(np.array(times_s, float) * 1e3).astype("int64"), unit="ms", utc=True),

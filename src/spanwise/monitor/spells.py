@@ -55,7 +55,7 @@ def detected(model: Model, structure: Structure, judged: pd.DataFrame) -> tuple[
         answered = rows[rows["status"] == Status.OK]
         if named := _commonest(answered["prediction"][answered["prediction"] != model.healthy]):
             text += f" It looks like {named}."
-        if near := _commonest(rows.get("changed_near", pd.Series())):
+        if near := _commonest(rows["changed_near"]):
             text += f" The change is nearest {near}."
         spells.append(Spell(Kind.ALARM, "", *rows["time_s"].iloc[[0, -1]], episode.ended is not None, text))
     return spells, state.evidence / rule.threshold(budget)

@@ -11,7 +11,7 @@ import pandas as pd
 from spanwise.monitor.eras import Era
 from spanwise.monitor.fleet import Structure
 from spanwise.monitor.folders import manifest_of
-from spanwise.monitor.history import REFERENCE
+from spanwise.monitor.history import REFERENCE, history_of
 from spanwise.monitor.store import Store
 from spanwise.records import Status
 
@@ -76,9 +76,10 @@ def summarise(store: Store, structure: Structure, history: pd.DataFrame, era: Er
         "note": latest["note"],
         "trend": [_median(part) for part in np.array_split(shown, min(N_TREND, len(shown)))] if len(shown) else [],
     }
-    if modes := modes_in(judged):
+    latest = history_of(store, structure.name, ids=judged["id"].tail(N_LATEST))
+    if modes := modes_in(latest):
         ends = {"frequency_hz": "hz", "compensated_hz": "compensated_hz"}
-        summary |= {key: _median(judged[f"f{modes[0]}_{end}"].tail(N_LATEST)) for key, end in ends.items()}
+        summary |= {key: _median(latest[f"f{modes[0]}_{end}"]) for key, end in ends.items()}
         summary["reference_hz"] = facts["modes_hz"].get(str(modes[0]))
     return summary
 

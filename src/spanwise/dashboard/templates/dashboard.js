@@ -6,8 +6,45 @@ function refreshIn(seconds) {
     document.getElementById("held").hidden = false;
   };
   for (const type of ["pointerdown", "input"]) {
-    addEventListener(type, (event) => event.target.closest("form, .plot") && hold(), true);
+    addEventListener(type, (event) => event.target.closest("form, .plot, .timeline") && hold(), true);
   }
+}
+
+// Plotly takes a second to start, so it waits as text until a figure is wanted.
+function drawFigures() {
+  const source = document.getElementById("plotly");
+  if (source && !window.Plotly) {
+    document.head.append(Object.assign(document.createElement("script"), { text: source.textContent }));
+  }
+  if (window.Plotly) draw();
+}
+
+function fillSpanByDragging(timeline, form, zoom) {
+  const [field, chosen] = [timeline.querySelector(".field"), timeline.querySelector(".chosen")];
+  const [start, stop] = [Number(timeline.dataset.start), Number(timeline.dataset.stop)];
+  // Swedish dates read 2025-03-31 14:00:00.
+  const clock = (seconds) => new Date(1000 * seconds).toLocaleString("sv-SE", { timeZone: timeline.dataset.zone });
+  const share = (event) => {
+    const box = field.getBoundingClientRect();
+    return Math.min(1, Math.max(0, (event.clientX - box.left) / box.width));
+  };
+  timeline.addEventListener("pointerdown", (press) => {
+    if (press.button) return;
+    timeline.setPointerCapture(press.pointerId);
+    const from = share(press);
+    timeline.onpointermove = (move) => {
+      const [low, high] = [Math.min(from, share(move)), Math.max(from, share(move))];
+      chosen.setAttribute("x", field.x.baseVal.value + low * field.width.baseVal.value);
+      chosen.setAttribute("width", (high - low) * field.width.baseVal.value);
+      const times = [Math.floor(start + low * (stop - start)), Math.ceil(start + high * (stop - start))];
+      [form.start.value, form.stop.value] = times.map(clock);
+      const address = new URL(location);
+      address.searchParams.set("from", times[0]);
+      address.searchParams.set("to", times[1]);
+      Object.assign(zoom, { href: address, hidden: false });
+    };
+  });
+  timeline.addEventListener("lostpointercapture", () => (timeline.onpointermove = null));
 }
 
 function openLinkedStructure() {
@@ -15,20 +52,14 @@ function openLinkedStructure() {
   if (linked) linked.open = true;
 }
 
-function fillSpanByDragging(plot, form) {
-  plot.on("plotly_selected", (selection) => {
-    if (!selection?.range) return;
-    [form.start.value, form.stop.value] = selection.range.x.map((time) => time.slice(0, 19)).sort();
-    form.elements.label.focus({ preventScroll: true });
-  });
-  form.kind.addEventListener("change", () => (form.elements.label.disabled = form.kind.value === "reference"));
-  form.kind.dispatchEvent(new Event("change"));
-}
-
 addEventListener("hashchange", openLinkedStructure);
+addEventListener("toggle", ({ target }) => target.querySelector(":scope[open] > .plot") && drawFigures(), true);
+addEventListener("beforeprint", () => {
+  document.querySelectorAll("details").forEach((section) => (section.open = true));
+  drawFigures();
+});
 addEventListener("DOMContentLoaded", () => {
   openLinkedStructure();
-  // Figures further down are drawn when they come into view, so that the page opens at once.
   const later = new IntersectionObserver((entries) => {
     for (const { target } of entries.filter((entry) => entry.isIntersecting)) {
       target.open = true;
@@ -36,10 +67,10 @@ addEventListener("DOMContentLoaded", () => {
     }
   });
   document.querySelectorAll("details.later").forEach((section) => later.observe(section));
-  const [plot, form] = [document.querySelector("#timeline .plot"), document.getElementById("finding")];
-  if (plot && form) fillSpanByDragging(plot, form);
-});
-addEventListener("beforeprint", () => {
-  document.querySelectorAll("details").forEach((section) => (section.open = true));
-  if (window.Plotly) draw();
+
+  const [timeline, form] = [document.querySelector(".timeline"), document.getElementById("finding")];
+  if (!form) return;
+  if (timeline) fillSpanByDragging(timeline, form, document.getElementById("zoom"));
+  form.kind.addEventListener("change", () => (form.elements.label.disabled = form.kind.value === "reference"));
+  form.kind.dispatchEvent(new Event("change"));
 });
