@@ -1,10 +1,11 @@
 """Automatic modal identification: the poles that stay where they are as the model's order grows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import numpy as np
+from scipy import fft
 
-from spanwise.dsp.filters import resample
+from spanwise.dsp.filters import band_pass
 from spanwise.dsp.subspace import Poles, Subspace
 from spanwise.records import InputError
 
@@ -17,6 +18,11 @@ LEAST_STRENGTH = 0.2
 SAME_FREQUENCY = 0.005
 SAME_SHAPE = 0.85
 LEAST_STABILITY = 0.55
+#: A model's lags span too few cycles of a slow mode. While the band reaches under this share of the rate, its
+#: low part is identified again at a rate this many times lower, if that leaves this many samples.
+SLOW_SHARE, SLOWER, SLOW_SAMPLES = 0.02, 4, 2048
+#: The shares of that lower rate up to which its modes are taken, and from which those of the higher rate are.
+SLOW_TOP, FAST_BOTTOM = 0.36, 0.25
 
 
 @dataclass(frozen=True)
@@ -44,6 +50,16 @@ class IdentifiedModes:
     def __len__(self) -> int:
         return len(self.frequencies_hz)
 
+    def joined(self, faster: "IdentifiedModes") -> "IdentifiedModes":
+        """With those of `faster` that are not among these."""
+        near = np.abs(np.log(faster.frequencies_hz[:, None] / self.frequencies_hz)) < 2 * SAME_FREQUENCY + self.damping
+        new = ~(near & (mac(faster.shapes, self.shapes) > 0.5)).any(axis=1)
+        names = [field.name for field in fields(self) if field.name != "dropped"]
+        arrays = {name: np.concatenate([getattr(self, name), getattr(faster, name)[new]]) for name in names}
+        order = arrays["frequencies_hz"].argsort()
+        dropped = {reason: count + faster.dropped[reason] for reason, count in self.dropped.items()}
+        return IdentifiedModes(**{name: array[order] for name, array in arrays.items()}, dropped=dropped)
+
 
 def identify_modes(
     x: np.ndarray, sample_rate_hz: float, band_hz: tuple[float, float] | None = None, order: int | None = None
@@ -53,7 +69,7 @@ def identify_modes(
     Parameters
     ----------
     x : array, shape (n_channels, n_samples)
-    band_hz : where to look. Default: 0.5% to 40% of the rate. A record is resampled to suit a low band.
+    band_hz : where to look. Default: 0.5% to 40% of the rate.
     order : take the plausible poles of this one model order, which is quicker, instead of the stable ones.
     """
     x = np.atleast_2d(np.asarray(x, float))
@@ -65,8 +81,22 @@ def identify_modes(
             f"x: modes need finite samples that vary, as channels × samples with {FEWEST_SAMPLES} samples or more, "
             f"and its shape is {x.shape}. Give a longer record with no gaps."
         )
-    rate_hz = sample_rate_hz / max(1, int(min(0.4 * sample_rate_hz / high_hz, x.shape[1] / FEWEST_SAMPLES)))
-    subspace = Subspace(_levelled(resample(x - x.mean(axis=1, keepdims=True), sample_rate_hz, rate_hz)))
+    factor = max(1, int(min(0.4 * sample_rate_hz / high_hz, x.shape[1] / FEWEST_SAMPLES)))
+    # Drift would otherwise set a channel's scale.
+    x = band_pass(x, sample_rate_hz, (max(low_hz, 1e-5 * sample_rate_hz) / 2, 0.4999 * sample_rate_hz))
+    return _in_band(_thinned(x, factor), sample_rate_hz / factor, low_hz, high_hz, order)
+
+
+def _in_band(x: np.ndarray, rate_hz: float, low_hz: float, high_hz: float, order: int | None) -> IdentifiedModes:
+    if order or low_hz >= SLOW_SHARE * rate_hz or x.shape[1] < SLOWER * SLOW_SAMPLES:
+        return _at_one_rate(x, rate_hz, low_hz, high_hz, order)
+    slow_hz = rate_hz / SLOWER
+    slow = _in_band(_thinned(x, SLOWER), slow_hz, low_hz, min(high_hz, SLOW_TOP * slow_hz), None)
+    return slow.joined(_at_one_rate(x, rate_hz, FAST_BOTTOM * slow_hz, high_hz, None))
+
+
+def _at_one_rate(x: np.ndarray, rate_hz: float, low_hz: float, high_hz: float, order: int | None) -> IdentifiedModes:
+    subspace = Subspace(_levelled(x))
     shrunk = min(1, subspace.most_order / ORDERS[-1])
     orders = [min(order, subspace.most_order)] if order else [2 * int(each * shrunk / 2) for each in ORDERS]
     dropped = dict.fromkeys(("outside the band", "implausible damping", "too weak", "unstable"), 0)
@@ -139,6 +169,12 @@ def _plausible(poles: Poles, low: float, high: float, dropped: dict[str, int]) -
         dropped[reason] += int((kept & ~passes).sum())
         kept &= passes
     return np.flatnonzero(kept)
+
+
+def _thinned(x: np.ndarray, factor: int) -> np.ndarray:
+    """At a lower rate, by cutting the spectrum: a filter's slope would add poles of its own."""
+    n_kept = x.shape[1] // factor
+    return x if factor == 1 else fft.irfft(fft.rfft(x[:, : n_kept * factor]), n_kept)
 
 
 def _levelled(x: np.ndarray, n_run: int = 512) -> np.ndarray:

@@ -64,7 +64,7 @@ class WindowedModel(Alarming, Model):
         self._refitting, self._lookout = Lock(), None
         if state:
             self._refit = lru_cache(N_CACHED_REFITS)(partial(_learn, method, settings, state.memory))
-            self._lookout = state.detector and Lookout(state.detector, state.memory, state.scales, settings.seed)
+            self._lookout = state.detector and Lookout(state.detector, state.memory, state.scales)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.method, self.settings, self._state)

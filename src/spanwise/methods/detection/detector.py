@@ -122,7 +122,7 @@ class Detector(Stored):
             ).squared
             for shifts, errors in self.accepted
         ]
-        seen = reading.errors < VAGUE
+        seen = (reading.errors < VAGUE) & (scorer.regimes.usual_errors[comparison.regime] < VAGUE**2)
         frequencies_hz = np.where(seen, self.reader.modes.frequencies_hz * np.exp(reading.shifts), np.nan)
         return Finding(
             scorer.novelty(found),

@@ -30,8 +30,8 @@ SAMPLE_POOLS, SAMPLE_BYTES = 96, 40 * 2**20
 N_FOLDS = 10
 #: `weather_shift` is this many deviations of the common shift that a reference of one day has not seen.
 WEATHER_DEVIATIONS = 3.0
-#: The deviations of each mode's own shift and of its shape on a second day, as shares of `weather_shift`.
-OWN_WANDER, SHAPE_WANDER = 0.1, 0.8
+#: On a second day, the deviation of each mode's own shift as a share of `weather_shift`, and `Unseen.shape`.
+OWN_WANDER, SHAPE_WANDER = 0.12, 0.8
 #: With a reference of one day, novelty must be this much past its limit to count towards an alarm.
 ALARM_MARGIN = 0.4
 
@@ -151,8 +151,7 @@ def _unseen(n_days: float, weather_shift: float) -> tuple[Unseen, Unseen]:
     """What is still to be met without measured conditions, and with them."""
     # Seasons take a year to see, while a second day already shows much of the wander.
     common = weather_shift / WEATHER_DEVIATIONS * np.sqrt(max(0.0, 1 - n_days / 300) * (1 + 1 / n_days) / 2)
-    wander = weather_shift / n_days**2
-    blind = Unseen(common=common, own=OWN_WANDER * wander, shape=SHAPE_WANDER * wander)
+    blind = Unseen(common=common, own=OWN_WANDER * weather_shift / n_days**2, shape=SHAPE_WANDER / n_days**3)
     return blind, blind.model_copy(update={"common": common / 2})
 
 

@@ -8,7 +8,6 @@ import numpy as np
 
 from spanwise.features.blocks import BLOCK_WINDOWS
 from spanwise.features.examples import evenly
-from spanwise.features.noise import with_noise
 from spanwise.methods.detection.detector import Detector, Finding
 from spanwise.methods.detection.pools import FEWEST_WINDOWS
 from spanwise.methods.detection.reading import Reader, relearn_reader
@@ -16,7 +15,7 @@ from spanwise.methods.memory import Memory
 from spanwise.methods.scanning import Hearing
 
 N_CACHED_READERS = 32
-MOST_RELEARNT_POOLS = 32
+MOST_RELEARNT_POOLS = 24
 MOST_ACCEPTED = 16
 #: Healthy shots of one recording stand alone if they are this many. Fewer are pooled with their survey's.
 OWN_POOL_WINDOWS = 4
@@ -26,8 +25,8 @@ STIFFENED = "Every frequency is above the reference's, as in a frost that it has
 
 
 class Lookout:
-    def __init__(self, detector: Detector, memory: Memory, scales: np.ndarray, seed: int) -> None:
-        self.detector, self._memory, self._scales, self._seed = detector, memory, scales, seed
+    def __init__(self, detector: Detector, memory: Memory, scales: np.ndarray) -> None:
+        self.detector, self._memory, self._scales = detector, memory, scales
         self._relearning, self._relearnt = Lock(), lru_cache(N_CACHED_READERS)(self._relearn)
 
     @property
@@ -38,11 +37,15 @@ class Lookout:
     def find(self, hearing: Hearing, windows: np.ndarray, covariates: np.ndarray) -> np.ndarray:
         """The packed `Finding` of one pool of prepared windows."""
         reader, added = self.detector.reader, np.zeros(1)
-        if len(hearing.channels) < len(self._scales) or np.isfinite(hearing.snr_db):
+        if len(hearing.channels) < len(self._scales):
             with self._relearning:
-                reader, added = self._relearnt(hearing)
+                reader, added = self._relearnt(hearing.channels)
         reading = reader.read(windows / self._scales[list(hearing.channels)], self._memory.preparation)
-        return self.detector.judge(reading, len(windows), covariates, added / len(windows), len(self._scales)).packed()
+        added = added / len(windows)
+        if np.isfinite(hearing.snr_db):
+            # Noise blunts a peak but does not move it. It does bend shapes, so they are left out.
+            reading, added = reading._replace(shapes=reading.shapes[:, :0]), added + reading.errors**2 / 2
+        return self.detector.judge(reading, len(windows), covariates, added, len(self._scales)).packed()
 
     def unpack(self, table: np.ndarray) -> Finding:
         return Finding.unpack(table, len(self.detector.reader.modes))
@@ -68,18 +71,14 @@ class Lookout:
         modes = range(errors_hz.shape[1])
         return {"changed_near": near, **{f"f{k + 1}_{name}": parts[name][:, k] for k in modes for name in parts}}
 
-    def _relearn(self, hearing: Hearing) -> tuple[Reader, np.ndarray]:
+    def _relearn(self, channels: tuple[int, ...]) -> tuple[Reader, np.ndarray]:
         """Only the template is learnt again. Frequencies are the structure's, so the whole reference still holds."""
         reference, preparation = self._memory.reference, self._memory.preparation
         size = int(np.clip(len(reference) // 8, FEWEST_WINDOWS, BLOCK_WINDOWS))
         runs = np.split(np.arange(len(reference)), np.flatnonzero(np.diff(reference.recordings)) + 1)
         runs = [part for run in runs for part in np.array_split(run, -(-len(run) // size))]
         pools = [reference.windows[runs[each]] / self._scales for each in evenly(len(runs), MOST_RELEARNT_POOLS)]
-        heard, random = [pool[:, hearing.channels] for pool in pools], np.random.default_rng(self._seed)
-        if np.isfinite(hearing.snr_db):
-            rate_hz, band_hz = preparation.sample_rate_hz, preparation.band_hz
-            heard = [with_noise(pool, hearing.snr_db, rate_hz, band_hz, random) for pool in heard]
-        return relearn_reader(self.detector.reader, pools, heard, preparation)
+        return relearn_reader(self.detector.reader, pools, list(channels), preparation)
 
 
 def with_healthy_shots(detector: Detector, memory: Memory) -> Detector:

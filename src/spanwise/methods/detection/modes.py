@@ -12,7 +12,7 @@ from spanwise.records.stored import Array, Stored
 
 #: Records of different hours and days agree on a frequency to about this share.
 SAME_FREQUENCY = 0.02
-LEAST_SHARE = 0.45
+LEAST_SHARE = 0.37
 MOST_MODES = 16
 #: A record's mode is a known one if its change of frequency and of shape, over these, sum to under 1.
 MOST_SHIFT, MOST_UNLIKENESS = 0.25, 0.35
@@ -41,12 +41,12 @@ class Modes(Stored):
         shape = {f"shape_{name}": column for name, column in zip(channels, shapes.T, strict=True)}
         return pd.DataFrame({"mode": np.arange(len(self)) + 1, **columns, **shape})
 
-    def match(self, found: dsp.IdentifiedModes) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The places of the modes that `found` has, their places in it, and how alike their shapes are (MAC)."""
+    def match(self, frequencies_hz: np.ndarray, shapes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The places of the modes that are among those given, their places there, and how alike their shapes are (MAC)."""
         from scipy.optimize import linear_sum_assignment
 
-        alike = dsp.mac(self.complex_shapes, found.shapes)
-        shifts = np.log(found.frequencies_hz / self.frequencies_hz[:, None])
+        alike = dsp.mac(self.complex_shapes, shapes)
+        shifts = np.log(frequencies_hz / self.frequencies_hz[:, None])
         # One channel has no shape to go by, so its modes may not move as far.
         reach = MOST_SHIFT if self.shapes.shape[1] > 1 else MOST_SHIFT / 2
         costs = np.minimum(np.abs(shifts) / reach + (1 - alike) / MOST_UNLIKENESS, 1)

@@ -19,7 +19,7 @@ ZONE_DAMPINGS, ZONE_SHARE, ZONE_BINS = 1.2, 0.012, 1.5
 #: The width of the peak from which a shape is read, as a share of the zone.
 PEAK_SHARE = 0.65
 #: Modes are kept this far inside the axis, so that they can move.
-EDGE = 1.03
+EDGE = 1.05
 
 
 class Reader(Stored):
@@ -80,14 +80,14 @@ def learn_reader(pools: list[np.ndarray], preparation: Preparation) -> tuple[Rea
 
 
 def relearn_reader(
-    reader: Reader, pools: list[np.ndarray], heard: list[np.ndarray], preparation: Preparation
+    reader: Reader, pools: list[np.ndarray], channels: list[int], preparation: Preparation
 ) -> tuple[Reader, np.ndarray]:
-    """A reader of the same frequencies from fewer channels or through noise. `heard` are the `pools` in that state.
+    """A reader of the same frequencies from some of the channels.
 
     Also gives the variance that this adds to each shift in a pool of one window.
     """
     full = [reader.tracker.measure(signature(levelled_spectra(each, preparation), preparation)) for each in pools]
-    signatures = [signature(levelled_spectra(each, preparation), preparation) for each in heard]
+    signatures = [signature(levelled_spectra(each[:, channels], preparation), preparation) for each in pools]
     aligned = np.array([reader.tracker.aligned(each, *pair) for each, pair in zip(signatures, full, strict=True)])
     tracker = reader.tracker.with_template(aligned.mean(axis=0))
     others = ((aligned.sum(axis=0) - each) / max(1, len(pools) - 1) for each in aligned)

@@ -42,11 +42,10 @@ class Readings(NamedTuple):
 
 
 class Unseen(Stored):
-    """What the reference was too short to meet, as standard deviations.
+    """What the reference was too short to meet.
 
-    common : of a shift of all modes together.
-    own : of each mode's own shift.
-    shape : of each entry of a unit shape.
+    common, own : the standard deviations of a shift of all modes together, and of each on its own.
+    shape : the share by which shapes may go further than they did.
     """
 
     common: float = 0.0
@@ -91,7 +90,7 @@ class Regimes(Stored):
             apart = np.abs(driver - middle)
             n_near = max(REGIME_POOLS, np.count_nonzero(apart <= high - low)) if n_regimes > 1 else n_pools
             near = readings.take(np.argsort(apart, kind="stable")[:n_near])
-            fits.append(_fit(near) | fit_shapes(near.shapes, near.errors, unseen.shape))
+            fits.append(_fit(near) | fit_shapes(near.shapes, near.errors))
         arrays = {name: np.array([fit[name] for fit in fits]) for name in fits[0]}
         arrays["covariances"] += unseen.common**2 + unseen.own**2 * np.eye(readings.shifts.shape[1])
         return cls(driven=driven, **arrays)

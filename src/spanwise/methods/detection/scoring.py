@@ -50,7 +50,7 @@ class Scorer(Stored):
         limits = np.array(
             [
                 np.sqrt(scale * chdtri(n_modes, FALSE_SHARE)),
-                np.exp(np.median(logs) + SHAPE_DEVIATIONS * spread),
+                np.exp(np.median(logs) + SHAPE_DEVIATIONS * spread) * (1 + unseen.shape),
                 max(LOST_SHARE, 1.2 * _high(held[:, 2])),
             ]
         )

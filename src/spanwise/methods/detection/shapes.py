@@ -18,7 +18,6 @@ KNEE = 0.5
 ONE_SENSOR = 1.6
 #: With fewer channels, a change of shape cannot be told from a change of one sensor's gain.
 FEWEST_CHANNELS = 3
-LARGEST_LENDER = 4.0
 
 
 def peaks_and_shoulders(spectra: np.ndarray, centres: np.ndarray, widths: np.ndarray) -> np.ndarray:
@@ -48,7 +47,7 @@ def read_shapes(matrices: np.ndarray, filters: np.ndarray) -> np.ndarray:
     return (shapes / lengths[:, None]).astype(np.float32)
 
 
-def fit_shapes(shapes: np.ndarray, errors: np.ndarray, unseen: float) -> dict[str, np.ndarray]:
+def fit_shapes(shapes: np.ndarray, errors: np.ndarray) -> dict[str, np.ndarray]:
     """The mean and the precision of each mode's shape. A pool counts less where it hardly shows the mode."""
     n_pools, _, n_channels = shapes.shape
     if n_channels < FEWEST_CHANNELS:
@@ -60,13 +59,9 @@ def fit_shapes(shapes: np.ndarray, errors: np.ndarray, unseen: float) -> dict[st
     lengths = np.linalg.norm(deviations, axis=2, keepdims=True) + 1e-12
     deviations *= np.minimum(1, 3 * np.quantile(lengths, 0.7, axis=1, keepdims=True) / lengths)
     covariance = deviations.swapaxes(1, 2) @ deviations / max(1, n_pools - 1)
-    # Few pools leave some directions with too little scatter. They borrow from all but the largest, which may
-    # be a step between two surveys.
-    sizes, directions = np.linalg.eigh(covariance)
-    sizes[:, -1] = np.minimum(sizes[:, -1], LARGEST_LENDER * sizes[:, -2])
-    variances = np.vecdot(directions**2, sizes[:, None])
+    variances = np.diagonal(covariance, axis1=1, axis2=2)
     lent = np.clip(n_channels / n_pools, 0.1, 1) * (variances + 0.1 * variances.mean(axis=1, keepdims=True))
-    covariance += (lent + SHAPE_FLOOR**2 + unseen**2)[..., None] * np.eye(n_channels)
+    covariance += (lent + SHAPE_FLOOR**2)[..., None] * np.eye(n_channels)
     return {"shapes": mean, "shape_precisions": np.linalg.inv(covariance).astype(np.float32)}
 
 

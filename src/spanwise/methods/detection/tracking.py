@@ -7,8 +7,8 @@ import numpy as np
 from spanwise.features.signatures import STEP
 from spanwise.records.stored import Array, Stored
 
-#: How far a mode is looked for, in steps of the axis: 22% either way. Frost can raise one by 15%.
-REACH = 33
+#: How far a mode is looked for, in steps of the axis: up to 30% higher, as frost can raise one.
+REACH = 44
 LAGS = np.arange(-REACH, REACH + 1)
 #: Modes stray from their common shift by about this much, plus this share of that shift.
 STRAY, STRAY_SHARE = 0.025, 0.3
@@ -46,7 +46,8 @@ class Tracker(Stored):
         matches = products / np.sqrt((energies + 0.02 * own) * own + 1e-20)
 
         gains = matches[:, None] - _STRAY_COSTS
-        scores = gains[:, gains.max(axis=2).sum(axis=0).argmax()]
+        common = gains.max(axis=2).sum(axis=0).argmax()
+        scores = gains[:, common]
         # The cost picks among peaks, but must not pull the one that it picks.
         is_peak = np.pad((matches[:, 1:-1] >= matches[:, :-2]) & (matches[:, 1:-1] >= matches[:, 2:]), [(0, 0), (1, 1)])
         scores = np.where(is_peak, scores, -9)
@@ -57,7 +58,9 @@ class Tracker(Stored):
         chances = np.exp((scores - scores.max(axis=1, keepdims=True)).astype(float) / RIVALRY)
         ambiguity = np.vecdot(chances, (LAGS - LAGS[best, None]) ** 2) / chances.sum(axis=1)
         errors = STEP * np.sqrt(ERROR_FACTOR**2 * (1 - top) / sharpness + ambiguity)
-        return STEP * lags, np.where(top < LEAST_MATCH, GUESS, np.minimum(errors, GUESS))
+        # A mode that has left the band with the others would be matched to some other peak.
+        gone = np.abs(self.places + LAGS[common] - len(signature) / 2) > len(signature) / 2 - 1.5 * self.widths
+        return STEP * lags, np.where(gone | (top < LEAST_MATCH), GUESS, np.minimum(errors, GUESS))
 
     def aligned(self, signature: np.ndarray, shifts: np.ndarray, errors: np.ndarray) -> np.ndarray:
         """The signature with each mode slid back to where the template has it."""
