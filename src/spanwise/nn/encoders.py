@@ -54,7 +54,10 @@ class ConvEncoder(Encoder):
         return torch.cat([functional.adaptive_avg_pool2d(each, maps[-1].shape[2:]) for each in maps], dim=1)[:, :, 0]
 
     def forward(self, windows: torch.Tensor) -> torch.Tensor:
-        return torch.cat([each.mean(dim=(2, 3), dtype=torch.float32) for each in self._maps(windows)], dim=1)
+        # With the channels last here too, the gradient comes back in the layout that the kernels want.
+        return torch.cat(
+            [each.permute(0, 2, 3, 1).mean(dim=(1, 2), dtype=torch.float32) for each in self._maps(windows)], dim=1
+        )
 
     def _maps(self, windows: torch.Tensor) -> list[torch.Tensor]:
         if self.n_filters:

@@ -103,7 +103,7 @@ class SimSiam(Objective):
         agreed = agreement(self.predictor(projected), projected)
         loss = -agreed
         if self.settings.direct_weight:
-            standard = functional.batch_norm(features, None, None, training=True)
+            standard = functional.batch_norm(features[:, : self.encoder.n_filters or None], None, None, training=True)
             directions = functional.normalize(standard, dim=1)
             redundancy = (directions @ directions.T).float().square().mean()
             direct = self.settings.decorrelation * redundancy - agreement(standard, standard)

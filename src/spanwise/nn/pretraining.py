@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from contextlib import ExitStack
 from functools import lru_cache
 from pathlib import Path
 from pkgutil import resolve_name
@@ -18,7 +19,7 @@ from spanwise.nn.optimisers import new_optimiser, rate_factor
 from spanwise.nn.parallel import workers
 from spanwise.nn.settings import OBJECTIVES, PretrainingSettings
 from spanwise.nn.training import Metrics, device, seeded, train
-from spanwise.records import SpanwiseError, progress
+from spanwise.records import InputError, SpanwiseError, progress
 
 #: A round ends with a checkpoint and a change of shard. It is one pass over a shard, within these limits of steps.
 ROUND_STEPS = (25, 100)
@@ -34,6 +35,7 @@ class Corpus(Protocol):
     n_shards: int
     n_classes: int
     n_samples: int
+    digest: str
 
     def shard(self, number: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The parts of a `Batch`."""
@@ -52,16 +54,25 @@ def pretrain(
     corpus: Corpus, settings: PretrainingSettings, seed: int, checkpoint: Path | None = None
 ) -> tuple[Encoder, list[Metrics]]:
     """The trained encoder, and each round's metrics."""
-    where, n_steps = device(), count_steps(corpus.n_examples, settings)
+    n_steps = count_steps(corpus.n_examples, settings)
     round_steps = int(np.clip(math.ceil(corpus.n_examples / corpus.n_shards / settings.batch_size), *ROUND_STEPS))
     load = lru_cache(1)(lambda number: Batch(*map(torch.as_tensor, corpus.shard(number))))
 
-    with workers() as team, progress.task("Pretraining", n_steps) as advance, progress.listening(None):
+    with workers() as team, ExitStack() as stack:
         where = device()
         with seeded(seed, 0):
             objective = objective_class(settings.objective)(new_encoder(settings, seed), settings, corpus.n_classes)
         objective.to(where).register_buffer("n_steps_done", done := torch.zeros((), dtype=torch.int64))
         optimiser = new_optimiser(objective, settings)
+        kept = checkpoint and Checkpoint(checkpoint, writes=team.rank == 0)
+        n_left = max(0, n_steps - round_steps * len(kept.history() if kept else ()))
+        if not team.agree((corpus.digest, n_left)):
+            raise InputError(
+                "fit: the workers do not see the same source, settings and checkpoint. Give each the same command, "
+                "and keep the files and the output on a disk that all share."
+            )
+        advance = stack.enter_context(progress.task("Resuming" if n_left < n_steps else "Pretraining", n_left))
+        stack.enter_context(progress.listening(None))
         if _worth_compiling(n_steps * settings.batch_size * corpus.n_samples, settings):
             objective.encoder.compile(dynamic=False)
 
@@ -94,7 +105,7 @@ def pretrain(
             seed,
             after_step=after_step,
             after_epoch=_refuse_collapse,
-            checkpoint=checkpoint and Checkpoint(checkpoint, writes=team.rank == 0),
+            checkpoint=kept,
         )
     encoder = new_encoder(settings).to(where)
     encoder.load_state_dict(objective.encoder.state_dict())

@@ -46,7 +46,7 @@ class Weights(Stored):
         module = self.module()
         from spanwise.nn.inference import Embedder
 
-        return Embedder(module)
+        return Embedder(module, self.settings)
 
     def __getstate__(self) -> dict[Any, Any]:
         # A model sent to another process builds its network there.
@@ -66,17 +66,19 @@ class Extras(Stored):
 
 
 class NetworkFeatures(Featurizer):
-    """The encoder's features of each group of channels, side by side, and then the extras."""
+    """The encoder's features of each group of channels, side by side, and then the extras, times their gains."""
 
     kind: Literal["network"] = "network"
     inputs: Inputs
     weights: Weights
     extras: Extras
+    gains: Array | None = None
 
     def __call__(self, windows: np.ndarray, covariates: np.ndarray) -> np.ndarray:
         grouped = self.inputs(windows)
         embedded = self.embed(grouped.reshape(-1, *grouped.shape[2:]))
-        return np.column_stack([embedded.reshape(len(windows), -1), self.extras(covariates)])
+        joined = np.column_stack([embedded.reshape(len(windows), -1), self.extras(covariates)])
+        return joined if self.gains is None else joined * self.gains
 
     def embed(self, examples: np.ndarray) -> np.ndarray:
         """The only step that needs PyTorch."""

@@ -69,19 +69,16 @@ class Inputs(Stored):
         padded = np.pad(windows, [(0, 0), (0, 0), (2 * hop, 2 * hop + -n_samples % hop)], mode="reflect")
         bins = slice(self.first_bin, self.first_bin + len(whitener))
         vectors = whitener @ dsp.stft(padded, self.n_frame)[..., bins].transpose(0, 3, 1, 2)[:, :, self.groups]
-        # The first factor brings each channel's RMS near 1.
-        vectors *= (
-            self.n_frame
-            * (self.groups.shape[1] / len(whitener) / 4) ** 0.5
-            / (_lengths(vectors) ** self.compression + 1e-20)
-        )
+        vectors *= 1 / (_lengths(vectors) ** self.compression + 1e-20)
         spectra = np.zeros((len(windows), *self.groups.shape, vectors.shape[-1], 2 * hop + 1), np.complex64)
         spectra[..., bins] = vectors.transpose(0, 2, 3, 4, 1)
         frames = fft.irfft(spectra) * np.hanning(self.n_frame + 1)[:-1].astype(np.float32)
         joined = np.zeros((*frames.shape[:3], frames.shape[3] + 3, hop), np.float32)
         for quarter in range(4):
             joined[..., quarter : quarter + frames.shape[3], :] += frames[..., quarter * hop : (quarter + 1) * hop]
-        return joined.reshape(*frames.shape[:3], -1)[..., 2 * hop : 2 * hop + n_samples]
+        whitened = joined.reshape(*frames.shape[:3], -1)[..., 2 * hop : 2 * hop + n_samples]
+        # What is left of a window's loudness is traffic.
+        return whitened / (np.sqrt(np.square(whitened).mean(axis=(2, 3), keepdims=True)) + 1e-20)
 
 
 def channel_groups(n_channels: int, n_inputs: int) -> np.ndarray:

@@ -7,18 +7,19 @@ import numpy as np
 from spanwise.features.examples import Training, deviations, evenly
 from spanwise.methods.calibration import try_ridge
 from spanwise.methods.damping import Damping
-from spanwise.methods.judge import Described, Judge
+from spanwise.methods.judge import Described, Judge, describe
 from spanwise.methods.neural.features import Extras, NetworkFeatures, Weights, need_torch
 from spanwise.methods.neural.inputs import Inputs
 from spanwise.methods.neural.settings import NetworkSettings
 from spanwise.methods.ridge import Classifier
+from spanwise.methods.vibration import UNLABELLED_WEIGHT
 
 if TYPE_CHECKING:
     from spanwise.nn.encoders import Encoder
     from spanwise.nn.few_shot import Labelled
 
 N_STATISTICS_EXAMPLES = 128
-DAMPING = 0.3
+DAMPING = 0.1
 PENALTY = 0.01
 
 
@@ -95,12 +96,33 @@ def labelled(training: Training, inputs: Inputs, extras: Extras) -> "Labelled":
 def learn_head(
     training: Training, features: NetworkFeatures, settings: NetworkSettings, classifier: Classifier | None = None
 ) -> Judge:
-    """Unless given a classifier, ridge in a metric that plays down what varies in the reference."""
+    """Unless given a classifier, ridge in a metric that plays down what varies within one state."""
+    features = features.model_copy(update={"gains": None})
     described = Described.of(training, features)
+    if classifier is None and settings.head in ("ridge", "softmax"):
+        gains = _gains(described, features, settings)
+        features, described = features.model_copy(update={"gains": gains}), described.mapped(lambda rows: rows * gains)
     if classifier is None and training.n_classes > 1:
+        # A stand-in that had shaped the metric would look less noisy than any new healthy window.
         varying = np.delete(described.reference, described.stand_ins, axis=0)
+        unlabelled = describe(features, training.unlabelled).reshape(-1, varying.shape[1])
+        nuisance = [
+            deviations(varying, np.zeros(len(varying))),
+            UNLABELLED_WEIGHT * deviations(unlabelled, training.unlabelled.recordings),
+        ]
         centre = described.shots.mean(axis=0)
         points = described.shots - centre
-        duals = Damping.learn(deviations(varying, np.zeros(len(varying))), DAMPING).duals(points)
+        duals = Damping.learn(np.concatenate(nuisance), DAMPING).duals(points)
         classifier = try_ridge(duals @ points.T, described.split(), PENALTY).classifier(duals, centre)
     return Judge(features=features, classifier=classifier, familiarity=described.familiarity(DAMPING))
+
+
+def _gains(described: Described, features: NetworkFeatures, settings: NetworkSettings) -> np.ndarray:
+    """Factors that give the last stage's features and the extras their weights beside the bank's levels."""
+    variances = np.concatenate([described.reference, described.shots]).var(axis=0)
+    n_learnt = len(variances) - len(features.extras.places)
+    kinds = np.full(len(variances), 2)
+    kinds[:n_learnt] = np.arange(n_learnt) % (n_learnt // len(features.inputs.groups)) >= settings.n_filters
+    totals = np.bincount(kinds, variances, 3)
+    weights = np.array([1, settings.stage_weight if totals[0] else 1, settings.extra_weight])
+    return (weights * np.sqrt(np.divide(totals[:2].sum(), totals, out=np.zeros(3), where=totals > 0)))[kinds]

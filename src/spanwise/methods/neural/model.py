@@ -14,10 +14,11 @@ from spanwise.methods.neural.learning import learn_again
 from spanwise.methods.neural.settings import NetworkSettings
 from spanwise.methods.roles import reference_label
 from spanwise.methods.windowed import Adapted, WindowedModel
-from spanwise.records import InputError, Records
+from spanwise.records import Diagnosis, InputError, Records
 from spanwise.records.stored import Stored
 
 MOST_LOG_LINES = 50
+NOT_FITTED = "The encoder was not pretrained, and starts from its initial weights. Run `fit` on other structures first."
 
 
 class Pretrained(Stored):
@@ -69,13 +70,17 @@ class NetworkModel(WindowedModel):
         return type(self)(self.method, settings, Learnt(pretrained=pretrained))
 
     def adapt(self, reference: Data | None = None, shots: Data | None = None, unlabelled: Data | None = None) -> Self:
-        learn = partial(self.method.learn, pretrained=self.pretrained and self.pretrained.weights)
-        adapted = (
-            WindowedModel(replace(self.method, learn=learn), self.settings, self._state)
-            .adapt(reference, shots, unlabelled)
-            ._state
+        reference, shots, unlabelled = (
+            None if data is None else self._extras_first(as_records(data), data is shots)
+            for data in (reference, shots, unlabelled)
         )
-        return type(self)(self.method, self.settings, Learnt(pretrained=self.pretrained, adapted=adapted))
+        learn = partial(self.method.learn, pretrained=self.pretrained and self.pretrained.weights)
+        plain = WindowedModel(replace(self.method, learn=learn), self.settings, self._state)
+        learnt = Learnt(pretrained=self.pretrained, adapted=plain.adapt(reference, shots, unlabelled)._state)
+        return type(self)(self.method, self.settings, learnt)
+
+    def predict(self, records: Data) -> Diagnosis:
+        return super().predict(self._extras_first(as_records(records), required=True))
 
     def with_settings(self, settings: NetworkSettings) -> Self:
         """The fitted encoder, not adapted, under settings that differ only in what `fit` does not read."""
@@ -90,13 +95,29 @@ class NetworkModel(WindowedModel):
 
     @property
     def log(self) -> list[str]:
-        return [*(self.pretrained.log if self.pretrained else ()), *super().log]
+        if self.pretrained:
+            return [*self.pretrained.log, *super().log]
+        return [NOT_FITTED] * bool(self._state and self.settings.objective != "none") + super().log
 
     def describe(self) -> dict[str, str]:
-        origin = "random"
+        origin = "not pretrained"
         if fitted := self.pretrained:
             origin = f"{fitted.n_steps} steps of {self.settings.objective} on {fitted.n_windows:,} windows"
         return {"encoder": f"{self.settings.encoder}, {origin}", **super().describe()}
+
+    def _extras_first(self, records: Records, required: bool) -> Records:
+        """The same rows, with `extra_features` as the first covariates."""
+        names = list(self.settings.extra_features)
+        if not names or not len(records):
+            return records
+        table = records.to_frame()
+        for name in names:
+            if name not in records.covariates and (required or name in table):
+                raise InputError(
+                    f"{records.sources[0].name}: extra_features names {name!r}, and these records have no such column "
+                    "of numbers. Add it to their manifest."
+                )
+        return Records(table.reindex(columns=[*names, *table.columns.difference(names, sort=False)]), records.sources)
 
     def _pretrain(self, source: Records, checkpoints: str | os.PathLike[str] | None) -> Pretrained:
         need_torch()
@@ -113,7 +134,7 @@ class NetworkModel(WindowedModel):
             n_windows=corpus.n_windows,
             n_steps=count_steps(corpus.n_examples, settings),
             history=tuple(history),
-            log=tuple(corpus.log[:MOST_LOG_LINES]),
+            log=tuple(dict.fromkeys(corpus.log))[:MOST_LOG_LINES],
         )
 
 

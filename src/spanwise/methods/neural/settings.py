@@ -6,7 +6,7 @@ from pydantic import Field, model_validator
 
 from spanwise.features.choosing import PreparationSettings
 from spanwise.methods.windowed import WindowedSettings
-from spanwise.nn.settings import PAPER_AUGMENTATIONS, Positive, PretrainingSettings, Share, TuningSettings
+from spanwise.nn.settings import PAPER_AUGMENTATIONS, NotNegative, Positive, PretrainingSettings, Share, TuningSettings
 
 PAPER: dict[str, Any] = {
     "sample_rate_hz": 100,
@@ -23,6 +23,7 @@ PAPER: dict[str, Any] = {
     "n_epochs": 200,
     "max_steps": None,
     "batch_size": 256,
+    "piece_size": 16,
     "optimiser": "lars",
     "learning_rate": 0.05,
     "head": "softmax",
@@ -43,7 +44,7 @@ class FitSettings(PretrainingSettings, PreparationSettings):
     fit_seed: int = Field(0, ge=0, lt=2**31, description="Seeds pretraining. Default: `seed`.")
     corpus_share: float = Field(1, gt=0, le=1, description="The share of the source's windows that is used.")
     whiten: bool = Field(True, description="Whiten the channels at each frequency by the structure's own baseline.")
-    compression: Share = Field(0.8, description="With whiten: how far loud moments are levelled; 1 is wholly.")
+    compression: Share = Field(0.7, description="With whiten: how far loud moments are levelled; 1 is wholly.")
 
 
 class NetworkSettings(TuningSettings, FitSettings, WindowedSettings):
@@ -51,15 +52,17 @@ class NetworkSettings(TuningSettings, FitSettings, WindowedSettings):
     head: Literal["ridge", "softmax"] = Field(
         "ridge", description="Ridge on the encoder's features, or the linear layer that was fine-tuned with it."
     )
+    stage_weight: NotNegative = Field(
+        0.25, description="Under ridge: the spread of the last stage's features, relative to the filter bank's."
+    )
     other_channels: Literal["groups", "stem"] = Field(
         "groups", description="With other than n_inputs channels: run the encoder on groups, or learn a new stem."
     )
     extra_features: tuple[str, ...] = Field(
         (), description="Numeric columns that join the classifier's input: covariates, or features of your own."
     )
-    extra_weight: Positive = Field(0.5, description="Their spread, relative to that of the encoder's features.")
-    shot_overlap: float = Field(
-        0, ge=0, le=0.9, description="Add windows that overlap by this share, between shots that are consecutive."
+    extra_weight: Positive = Field(
+        0.5, description="Under ridge: their spread, relative to that of the encoder's features."
     )
 
     @model_validator(mode="before")
