@@ -8,6 +8,8 @@ from fleets import N_REFERENCE, hour, query, record, write_fleet
 from werkzeug.serving import make_server
 
 from spanwise import InputError
+from spanwise.cli import demo_fleet
+from spanwise.dashboard import demo
 from spanwise.dashboard import write_fleet as save
 from spanwise.dashboard.server import create_app, listen
 from spanwise.monitor import Monitor
@@ -54,7 +56,7 @@ def test_from_an_alarm_through_labelling_to_the_new_models_verdict(monitor, brow
     page.mouse.move(fifth["x"] + 15, first["y"], steps=2)
     page.mouse.up()
     expect(page.locator("#finding [name=start]")).to_have_value(re.compile("2025-03-01 11:"))
-    page.get_by_label("State").fill(LABEL)
+    page.get_by_role("combobox", name="State").fill(LABEL)
     page.get_by_role("button", name="Learn").click()
     expect(page.locator("#verdict")).to_contain_text(f"{LABEL}, by model version 2", timeout=60_000)
     assert "from 5 files" in page.inner_text("main") and "<u>Crew sent</u>" in page.inner_text("main")
@@ -118,3 +120,16 @@ def test_exports_keep_formulas_as_text_and_spare_the_data(monitor, command, tmp_
         assert not [cell for cell in cells(text) if cell.startswith(("=", "@", "+"))]
     with pytest.raises(InputError, match="the monitor reads that file or folder"):
         save(monitor.fleet, tmp_path / "mill" / "all.csv")
+
+
+def test_the_demonstration_runs_twice_and_shows_modes_from_the_default_method(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(demo, "STORIES", {"Canal Street": "a sensor dies"})
+    monkeypatch.setattr(demo, "TIMES", demo.TIMES[48:75])
+    monkeypatch.setattr(demo, "N_SAMPLES", 4096)
+    for _ in range(2):
+        demo_fleet.fleet(tmp_path)
+        assert re.search("a sensor dies +sensor fault", capsys.readouterr().out)
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "Simulated data" in page and "mode 1 (Hz)" in page and re.search(r"raw \d\.\d{3}", page)
+    with pytest.raises(InputError, match="Choose another folder"):
+        demo_fleet.fleet(tmp_path, seed=1)

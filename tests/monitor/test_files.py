@@ -152,15 +152,20 @@ def test_frost_is_read_from_a_lagging_log_in_local_time_and_is_no_alarm(mill):
     assert history["time"][0].isoformat() == "2025-03-01T00:00:00+09:00"
     assert np.allclose(history["temperature_c"][[0, 1, 12]], [10, 12, -8])
     assert [(each.concern, each.alerts) for each in monitor.standings()] == [(Concern.OUTSIDE_CONDITIONS, [])]
+    # A file that waits for the log holds up no finding about others.
+    record(mill, 30)
+    monitor.label("mill", hour(12), hour(14), "ice")
+    monitor.round()
+    assert len(monitor.history("mill")) == 20 and monitor.history("mill")["version"].max() == 2
 
 
 def test_a_mistake_about_the_log_is_put_right_by_correcting_it(mill):
-    pd.DataFrame({"time": [hour(n) for n in range(-5, 20)], "air_c": [n % 9 for n in range(25)]}).to_csv(
+    pd.DataFrame({"time": [hour(n) for n in range(-5, 20)], "air_c": np.arange(25) % 9 + 0.5}).to_csv(
         mill.parent / "air.csv", index=False
     )
     monitor = Monitor(write_fleet(mill.parent, log="ari.csv", log_wait_h=0))
     assert "no such log" in monitor.round().problems[0] and monitor.history("mill").empty
-    for offset_s, first_c, version in ((3600, 4, 1), (0, 5, 2)):
+    for offset_s, first_c, version in ((3600, 4.5, 1), (0, 5.5, 2)):
         write_fleet(mill.parent, log="air.csv", log_offset_s=offset_s)
         assert monitor.round().problems == []
         history = monitor.history("mill")

@@ -30,13 +30,15 @@ def test_a_finding_makes_a_version_that_never_judges_its_own_shots(alarmed):
     assert history["finding"].dropna().index.tolist() == [12, 13, 14, 15]
     assert set(history["prediction"][16:]) == {"seized bearing"}
 
-    record(alarmed.fleet.structures[0].folder, 28, 1, "something new")
+    alarmed.acknowledge(1)
+    record(alarmed.fleet.structures[0].folder, 28, 12, "something new")
     alarmed.round()
-    assert alarmed.standings()[0].verdict == "unknown state"
+    (standing,) = alarmed.standings()
+    assert standing.verdict == "unknown state" and "changed again" in standing.unacknowledged[0]["text"]
     alarmed.withdraw(finding)
     alarmed.round()
-    assert versions(alarmed) == [3] * 19 and alarmed.history("mill")["prediction"].isna().all()
-    assert query(alarmed.fleet.path, "SELECT count(*) FROM results WHERE version = 2") == [(13,)]
+    assert versions(alarmed) == [3] * 30 and alarmed.history("mill")["prediction"].isna().all()
+    assert query(alarmed.fleet.path, "SELECT count(*) FROM results WHERE version = 2") == [(24,)]
 
 
 def test_a_finding_with_nothing_to_learn_from_is_refused_with_the_reason(alarmed):

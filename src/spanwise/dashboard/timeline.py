@@ -24,7 +24,7 @@ _SHAPES = {
     "x": "m-{0}-{0}l{1} {1}m0-{1}l-{1} {1}",
     "triangle-up": "m-{0} {0}l{0}-{1} {0} {1}z",
 }
-_STEPS = {
+_STEPS: dict[str, dict[str, float]] = {
     "%H:%M:%S": {"1s": 1, "5s": 5, "15s": 15, "30s": 30},
     "%H:%M": {"1min": 60, "5min": 300, "15min": 900, "30min": 1800},
     "%d %b %H:%M": {"1h": 3600, "3h": 10_800, "6h": 21_600, "12h": 43_200},
@@ -119,7 +119,8 @@ def _spans(
 
 def _ticks(structure: Structure, span_s: tuple[float, float]) -> list[tuple[float, str]]:
     least_s = (span_s[1] - span_s[0]) / MOST_TICKS
-    form, step, step_s = next((f, *each) for f, steps in _STEPS.items() for each in steps.items() if each[1] >= least_s)
+    choices = ((form, step, step_s) for form, steps in _STEPS.items() for step, step_s in steps.items())
+    form, step, step_s = next(each for each in choices if each[2] >= least_s)
     first, last = (pd.Timestamp(structure.local(end).replace(tzinfo=None)) for end in span_s)
     ticks = pd.date_range(first.ceil(step if step_s < 86_400 else "D"), last, freq=step)
     return [(structure.seconds(tick.to_pydatetime(warn=False)), tick.strftime(form)) for tick in ticks]

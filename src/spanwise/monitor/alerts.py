@@ -36,7 +36,8 @@ def review(store: Store, fleet: Fleet, structure: Structure) -> list[str]:
         found += spells.log_outages(history) if structure.log else []
         for era in eras:
             judged = history[history["version"].notna() & history["time_s"].between(era.start_s, era.stop_s, "left")]
-            alarms, nearness = [], 0.0
+            alarms: list[Spell] = []
+            nearness = 0.0
             if era.version and len(judged):
                 model = opened(store.models / era.version["file"])
                 if spells.has_stages(model):
@@ -61,6 +62,8 @@ def check_pulse(store: Store, fleet: Fleet, structure: Structure, problem: str |
     with store.transaction():
         row = store.row("SELECT * FROM structures WHERE name = ?", structure.name)
         summary = json.loads(row["summary"])
+        query = "SELECT kind, start_s FROM alerts WHERE structure = ? AND NOT ended"
+        since_s = {alert["kind"]: alert["start_s"] for alert in store.rows(query, structure.name)}
         # By when files were written, so that a logger whose clock is wrong is still heard.
         heard_s = summary.get("heard_s") or row["added_s"]
         usual_h = max(SILENT_AFTER_H, SILENT_INTERVALS * (summary.get("interval_s") or 0) / 3600)
@@ -69,11 +72,9 @@ def check_pulse(store: Store, fleet: Fleet, structure: Structure, problem: str |
             text = (
                 f"No file has come since {structure.clock(heard_s)}, and the limit is {limit_h:g} h. Check the logger."
             )
-            found.append(Spell(Kind.SILENT, "", heard_s, heard_s, False, text))
+            found.append(Spell(Kind.SILENT, "", since_s.get(Kind.SILENT, heard_s), heard_s, False, text))
         if problem:
-            query = "SELECT start_s FROM alerts WHERE structure = ? AND kind = ? AND NOT ended"
-            since_s = store.value(query, structure.name, Kind.STOPPED) or now_s
-            found.append(Spell(Kind.STOPPED, "", since_s, since_s, False, problem))
+            found.append(Spell(Kind.STOPPED, "", start_s := since_s.get(Kind.STOPPED, now_s), start_s, False, problem))
         if problem != row["problem"]:
             store.update("structures", structure.name, problem=problem)
         return _reconcile(store, fleet, structure, (Kind.SILENT, Kind.STOPPED), found, now_s)

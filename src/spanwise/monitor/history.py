@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from spanwise.methods import Model
-from spanwise.methods.detection import AlarmRule
 from spanwise.monitor.fleet import Structure
 from spanwise.monitor.store import Store
 from spanwise.records import Status
@@ -93,6 +92,5 @@ def facts_of(model: Model) -> dict[str, Any]:
         "classes": [str(label) for label in model.classes],
         "healthy": None if model.healthy is None else str(model.healthy),
         "described": model.describe(),
-        "false_alarms": getattr(model, "alarm_rule", AlarmRule()).describe(),
         "log": model.log,
     }

@@ -59,7 +59,9 @@ def batches_of(store: Store, structure: Structure, skipped: set[int]) -> list[Ba
     if not items:
         return []
     models = [
-        (era.start_s, era.version and era.version["number"], era.version and store.models / era.version["file"])
+        (era.start_s, era.version["number"], store.models / era.version["file"])
+        if era.version
+        else (era.start_s, None, None)
         for era in eras_of(store, structure.name)
     ]
     first_s = _first_s(store, structure, items[0]) if structure.log else None

@@ -87,8 +87,17 @@ def _send(address: str, notice: sqlite3.Row) -> str | None:
     )
     try:
         with urllib3.ProxyManager(proxy) if proxy else urllib3.PoolManager() as pool:
-            options = {"timeout": TIMEOUT_S, "retries": retries, "redirect": False, "preload_content": False}
-            answer = pool.request("POST", address, body=notice["body"].encode(), headers=headers, **options)
+            body = notice["body"].encode()
+            answer = pool.request(
+                "POST",
+                address,
+                body,
+                headers=headers,
+                timeout=TIMEOUT_S,
+                retries=retries,
+                redirect=False,
+                preload_content=False,
+            )
             answer.close()
     except urllib3.exceptions.HTTPError as error:
         return f"cannot be reached ({type(getattr(error, 'reason', None) or error).__name__})"

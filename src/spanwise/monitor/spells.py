@@ -1,15 +1,14 @@
 """Spells in a history that someone should hear of: the detector's alarms, sensor faults and bad files."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from datetime import datetime
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 import numpy as np
 import pandas as pd
 
 from spanwise.methods import Model
-from spanwise.methods.detection import AlarmRule, AlarmState, advance
+from spanwise.methods.detection import AlarmRule, AlarmState, Episode, advance
 from spanwise.methods.ultrasonic import StagedModel
 from spanwise.monitor.fleet import Structure
 from spanwise.records import Diagnosis, Status
@@ -49,16 +48,31 @@ def detected(model: Model, structure: Structure, judged: pd.DataFrame) -> tuple[
     state, episodes = advance(rule, AlarmState(), judged, budget)
     spells = []
     for episode in episodes:
-        assert isinstance(episode.began, datetime) and not isinstance(episode.ended, int)
-        rows = judged[judged["time"].between(episode.began, episode.ended or judged["time"].iloc[-1])]
+        rows = _during(episode, judged)
         text = f"Unlike its reference over {episode.n_records} files, with novelty up to {episode.peak_novelty:.1f}."
-        answered = rows[rows["status"] == Status.OK]
-        if named := _commonest(answered["prediction"][answered["prediction"] != model.healthy]):
-            text += f" It looks like {named}."
-        if near := _commonest(rows["changed_near"]):
-            text += f" The change is nearest {near}."
-        spells.append(Spell(Kind.ALARM, "", *rows["time_s"].iloc[[0, -1]], episode.ended is not None, text))
+        is_named = (rows["status"] == Status.OK) & rows["prediction"].notna() & (rows["prediction"] != model.healthy)
+        if is_named.any():
+            text += f" It looks like {_commonest(rows['prediction'][is_named])}."
+        spells.append(_alarm("", episode, rows, text))
+        # Damage that is known keeps its alarm on, which must not hide a further change.
+        later = rows[is_named.cummax()]
+        later = later.assign(novelty=later["novelty"].where(later["status"] != Status.OK, 0))
+        later = later[later["status"].isin([Status.OK, Status.UNKNOWN_STATE])]
+        for further in advance(rule, AlarmState(), later, budget)[1]:
+            text = f"It has changed again, over {further.n_records} files, to a state that the model was not shown."
+            spell = _alarm("further", further, _during(further, later), text)
+            spells.append(replace(spell, ended=spell.ended or episode.ended is not None))
     return spells, state.evidence / rule.threshold(budget)
+
+
+def _during(episode: Episode, rows: pd.DataFrame) -> pd.DataFrame:
+    return rows[rows["time"].between(episode.began, episode.ended or rows["time"].iloc[-1])]
+
+
+def _alarm(subject: str, episode: Episode, rows: pd.DataFrame, text: str) -> Spell:
+    if near := _commonest(rows["changed_near"]):
+        text += f" The change is nearest {near}."
+    return Spell(Kind.ALARM, subject, rows["time_s"].iloc[0], rows["time_s"].iloc[-1], episode.ended is not None, text)
 
 
 def staged(model: Model, structure: Structure, judged: pd.DataFrame) -> tuple[list[Spell], pd.DataFrame]:
@@ -79,7 +93,9 @@ def staged(model: Model, structure: Structure, judged: pd.DataFrame) -> tuple[li
 def sensor_faults(history: pd.DataFrame) -> Iterator[Spell]:
     judged = history[history["version"].notna()]
     times_s, faulty = judged["time_s"].to_numpy(), (judged["status"] == Status.SENSOR_FAULT).tolist()
-    faults = [each if counts else {} for each, counts in zip(judged["faults"].tolist(), faulty, strict=True)]
+    faults: list[dict[str, str]] = [
+        each if counts else {} for each, counts in zip(judged["faults"].tolist(), faulty, strict=True)
+    ]
     for channel in dict.fromkeys(channel for each in faults for channel in each):
         for run, ended in _runs(np.array([channel in each for each in faults]), N_CLEAN):
             problem = _commonest(pd.Series([faults[row][channel] for row in run]))

@@ -110,4 +110,5 @@ def _verdict(summary: dict[str, Any]) -> tuple[Concern, str]:
         return Concern.SENSOR_FAULT, status
     if not states:
         return Concern.QUIET, "like the reference"
-    return Concern.QUIET if states == [summary["healthy"]] else Concern.CHANGED, " or ".join(states)
+    verdict = " or ".join(states) + " (uncertain)" * (status == Status.UNCERTAIN and len(states) == 1)
+    return Concern.QUIET if verdict == summary["healthy"] else Concern.CHANGED, verdict

@@ -24,7 +24,7 @@ from spanwise.monitor.ledger import Tally
 from spanwise.monitor.notices import deliver
 from spanwise.monitor.standing import Standing, standings
 from spanwise.monitor.store import BusyError, StateError, Store, open_store
-from spanwise.monitor.versions import Teacher
+from spanwise.monitor.teaching import Teacher
 from spanwise.records import SpanwiseError, progress
 
 #: How long a round waits for another monitor's to end.
@@ -171,7 +171,7 @@ class Monitor:
         n_pending = store.value(query := "SELECT count(*) FROM files WHERE pending")
         for structure in structures:
             with _noting(tallies[structure.name].fail):
-                for line in self._teacher.teach(store, structure):
+                for line in self._teacher.teach(store, structure, tallies[structure.name].deferred):
                     self._say(structure, [line])
         return bool(store.value(query) > n_pending)
 
