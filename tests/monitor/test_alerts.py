@@ -91,3 +91,13 @@ def test_a_notice_is_kept_until_the_webhook_takes_it(tmp_path, hook, monkeypatch
     assert told(hook) == [("raised", "not watched")]
     assert set(hook.asked) == {("/secret", hook.taken[0]["id"])}
     assert query(fleet, "SELECT count(*) FROM notices WHERE delivered_s IS NULL") == [(0,)]
+
+
+def test_copied_files_with_no_time_of_their_own_still_raise_an_alarm(tmp_path):
+    for number in reversed(range(26)):
+        path = record(tmp_path / "mill", number, state="healthy" if number < 12 else "settled")
+        path.rename(path.with_name(f"{number}.npy"))
+    monitor = Monitor(write_fleet(tmp_path, reference_until=None, reference_files=N_REFERENCE))
+    monitor.round()
+    assert monitor.history("mill")["file"].tolist() == [f"{number}.npy" for number in range(26)]
+    assert "over 14 files" in monitor.standings()[0].alerts[0]["text"]

@@ -1,6 +1,7 @@
 """Looks through a structure's folder for files that are new, and no longer being written."""
 
 import glob
+import math
 import os
 import time
 from collections.abc import Iterator
@@ -29,6 +30,7 @@ class Listed:
 
     options: ReadOptions
     time: Any
+    order: float
     covariates: dict[str, float]
     is_reference: bool
     is_simulated: bool
@@ -64,7 +66,8 @@ class Scanner:
 
         with store.transaction():
             last_s = store.value("SELECT max(time_s) FROM files WHERE structure = ? AND NOT dated", name) or 0
-            for _, path, (size, mtime_ns) in sorted(ready, key=lambda each: _path_key(each[0])):
+            ready.sort(key=lambda each: (listed[each[0]].order if each[0] in listed else math.inf, _path_key(each[0])))
+            for _, path, (size, mtime_ns) in ready:
                 if path in known:
                     store.update("files", known[path]["id"], size=size, mtime_ns=mtime_ns, pending=1)
                 else:
@@ -160,12 +163,19 @@ def _manifest(path: Path, mark: tuple[int, int], name: str, options: ReadOptions
     if len(named := set(owners) - {None}) > 1 and name not in named:
         raise InputError(f"{path}: it lists several structures, and none is {name!r}. Give this one its name there.")
     table, listed = records.to_frame(), {}
-    columns = (records.column("time"), table[records.covariates].to_dict("index").values(), records.is_reference)
-    for source, owner, origin, when, covariates, is_reference in zip(
+    columns = (
+        records.column("time"),
+        records.column("order"),
+        table[records.covariates].to_dict("index").values(),
+        records.is_reference,
+    )
+    for source, owner, origin, when, order, covariates, is_reference in zip(
         records.sources, owners, records.column("origin"), *columns, strict=True
     ):
         assert isinstance(source, FileSource)
         is_foreign = len(named) > 1 and owner != name
         relative = Path(os.path.relpath(source.name, path.parent)).as_posix()
-        listed[relative] = Listed(source.options, when, covariates, is_reference, origin == "simulated", is_foreign)
+        listed[relative] = Listed(
+            source.options, when, order or 0, covariates, is_reference, origin == "simulated", is_foreign
+        )
     return listed

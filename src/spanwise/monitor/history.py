@@ -26,6 +26,7 @@ def shown_path(path: bytes) -> str:
 def history_of(store: Store, name: str, brief: bool = False, ids: Iterable[int] | None = None) -> pd.DataFrame:
     """In order of time: `id`, `file`, `time_s`, `time`, `duration_s`, `version`, covariates, then the diagnosis.
 
+    `dated` is false where the time is only that of the file's writing.
     Beside the statuses of a diagnosis there are `reference` and `not judged`. A file that was set aside is
     `unreadable`, with the reason as its `note`. The table's ``attrs["covariates"]`` names the covariates.
     A `brief` table has only the diagnosis's main columns, and is much quicker; `ids` picks some of the files.
@@ -34,14 +35,14 @@ def history_of(store: Store, name: str, brief: bool = False, ids: Iterable[int] 
     answer = f"json_extract({answer}, {', '.join(repr(f'$.{each}') for each in _BRIEF)})" if brief else answer
     picked = [] if ids is None else [json.dumps(list(map(int, ids)))]
     rows = store.rows(
-        f"SELECT id, path, time_s, duration_s, files.version, reason, reference_of, covariates, {answer} "
+        f"SELECT id, path, time_s, dated, duration_s, files.version, reason, reference_of, covariates, {answer} "
         "FROM files LEFT JOIN results ON file = id AND results.version = files.version "
         "WHERE structure = ? AND NOT superseded AND (digest IS NOT NULL OR reason IS NOT NULL) "
         f"{'AND id IN (SELECT value FROM json_each(?))' * len(picked)} ORDER BY time_s, id",
         *(name, *picked),
     )
-    file_ids, paths, times_s, durations_s, versions, reasons, eras, *texts = (
-        zip(*rows, strict=True) if rows else [()] * 9
+    file_ids, paths, times_s, dated, durations_s, versions, reasons, eras, *texts = (
+        zip(*rows, strict=True) if rows else [()] * 10
     )
     covariates, answers = (json.loads(f"[{','.join(each)}]") for each in texts)
     covariates = pd.DataFrame(covariates, range(len(rows)))
@@ -60,6 +61,7 @@ def history_of(store: Store, name: str, brief: bool = False, ids: Iterable[int] 
             "file": pd.Series([shown_path(path) for path in paths], dtype=object),
             "time_s": np.array(times_s, float),
             "time": pd.to_datetime(np.round(np.array(times_s, float) * 1e3).astype("int64"), unit="ms", utc=True),
+            "dated": np.array(dated, bool),
             "duration_s": np.array(durations_s, float),
             "version": pd.array(versions, "Int64"),
         }

@@ -107,7 +107,9 @@ def digest_of(path: Path) -> str:
 def records_of(items: list[Item], structure: Structure) -> Records:
     """The files as rows, with their times and covariates."""
     table = pd.DataFrame([item.covariates for item in items], index=range(len(items)), dtype=float)
-    table["time"] = pd.to_datetime([item.time_s for item in items], unit="s", utc=True).round("us")
+    # Copied files are written moments apart, which says nothing of how often the structure is measured.
+    times_s = [item.time_s if item.dated else math.nan for item in items]
+    table["time"] = pd.to_datetime(times_s, unit="s", utc=True).round("us")
     table["survey"] = [f"{structure.local(item.time_s):%Y-%m-%d}" for item in items]
     # A logger may use a name again, and a model tells recordings apart by name.
     table["recording"] = [f"{item.source.name} #{item.id}" for item in items]

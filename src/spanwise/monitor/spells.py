@@ -45,6 +45,8 @@ def has_stages(model: Model) -> bool:
 def detected(model: Model, structure: Structure, judged: pd.DataFrame) -> tuple[list[Spell], float]:
     """The detector's episodes in one era's rows, and the share of an alarm's evidence that stands at their end."""
     rule, budget = getattr(model, "alarm_rule", AlarmRule()), structure.false_alarms_per_year
+    # A time of writing may be that of a copy, so such files are only counted.
+    judged = judged if judged["dated"].all() else judged.drop(columns="time")
     state, episodes = advance(rule, AlarmState(), judged, budget)
     spells = []
     for episode in episodes:
@@ -66,6 +68,8 @@ def detected(model: Model, structure: Structure, judged: pd.DataFrame) -> tuple[
 
 
 def _during(episode: Episode, rows: pd.DataFrame) -> pd.DataFrame:
+    if isinstance(episode.began, int):
+        return rows.iloc[episode.began : episode.ended + 1 if isinstance(episode.ended, int) else None]
     return rows[rows["time"].between(episode.began, episode.ended or rows["time"].iloc[-1])]
 
 
