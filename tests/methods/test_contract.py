@@ -16,8 +16,8 @@ NAMES = [name for name, method in METHODS.items() if issubclass(method.family, W
 CONTROLS = {"majority", "loudness", "covariates"}
 WEATHER = {"temperature_c": np.linspace(10, 20, 15)}
 TEST = frames.records(seed=1, columns=WEATHER)
-SOURCE = frames.records(seed=7, n_records=4, n_channels=3)
-SMALL = TINY | {"stem_kernel": 65, "stem_stride": 16, "tune_max_steps": 12}
+SOURCE = frames.records(seed=7, n_records=3, n_channels=3)
+SMALL = TINY | {"stem_kernel": 65, "stem_stride": 16, "max_steps": 2, "encoder_rate": 0.002, "head_rate": 0.03}
 
 
 def adapt(name):

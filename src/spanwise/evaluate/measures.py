@@ -6,11 +6,22 @@ import numpy as np
 
 from spanwise.evaluate.protocols import Episode
 from spanwise.methods import Model
+from spanwise.methods.neural import NetworkModel
+from spanwise.methods.neural.corpus import Corpus
+from spanwise.methods.neural.distances import proxy_a_distance, sliced_wasserstein
 from spanwise.methods.neural.features import NetworkFeatures
+from spanwise.methods.neural.suitability import MOST_EXAMPLES, suits
 from spanwise.methods.windowed import WindowedModel
 
 COST = ("n_parameters", "flops")
-DISCREPANCY = ()
+DISCREPANCY = (
+    "raw_proxy_a_distance",
+    "raw_sliced_wasserstein",
+    "proxy_a_distance",
+    "sliced_wasserstein",
+    "augmented_sliced_wasserstein",
+    "effective_rank",
+)
 
 
 def cost(fitted: Model, adapted: Model, episode: Episode) -> dict[str, float]:
@@ -29,5 +40,24 @@ def cost(fitted: Model, adapted: Model, episode: Episode) -> dict[str, float]:
     return {"n_parameters": count_parameters(encoder), "flops": count_flops(encoder, shape)}
 
 
+def discrepancy(fitted: Model, adapted: Model, episode: Episode) -> dict[str, float]:
+    """From the source to the scored rows: as raw windows, in the fitted encoder's features, and when augmented."""
+    if not isinstance(fitted, NetworkModel) or not len(episode.source):
+        return {}
+    sides = episode.source, episode.test.with_columns(label=None)
+    plain, augmented = suits(*sides, fitted).distances.tail(2).to_dict("records")
+    unwhitened = fitted.settings.of_fit().model_copy(update={"whiten": False})
+    raw = [Corpus(side, unwhitened, most_examples=MOST_EXAMPLES).shard(0)[0] for side in sides]
+    raw = [each[..., : min(side.shape[-1] for side in raw)].reshape(len(each), -1) for each in raw]
+    return {
+        "raw_proxy_a_distance": proxy_a_distance(*raw),
+        "raw_sliced_wasserstein": sliced_wasserstein(raw[0], raw[1]),
+        "proxy_a_distance": plain["proxy_a_distance"],
+        "sliced_wasserstein": plain["sliced_wasserstein"],
+        "augmented_sliced_wasserstein": augmented["sliced_wasserstein"],
+        "effective_rank": plain["target_rank"],
+    }
+
+
 #: Each takes the model as fitted, the same one as adapted, and their episode.
-MEASURES: dict[str, Callable[[Model, Model, Episode], dict[str, float]]] = {"cost": cost}
+MEASURES: dict[str, Callable[[Model, Model, Episode], dict[str, float]]] = {"cost": cost, "discrepancy": discrepancy}

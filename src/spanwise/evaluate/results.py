@@ -116,12 +116,12 @@ class Results:
         return self.study.title + " (simulated data)" * is_simulated
 
     def _measured(self, measure: str, columns: list[str]) -> pd.DataFrame:
-        """Means over trials, beside macro-F1."""
+        """Means over each structure's trials, beside its macro-F1."""
         if measure not in self.study.measure:
             return pd.DataFrame()
-        keys = [*self.setting, "method"]
+        keys = [*self.setting, "method", "structure"]
         table = self._each(keys, lambda rows: [rows.reindex(columns=columns).astype(float).mean().to_dict()])
-        table = table.merge(self.summary[[*keys, "macro_f1"]])
+        table = table.merge(self.per_structure[[*keys, "macro_f1"]])
         return table[table["condition"] == CLEAN].drop(columns="condition").reset_index(drop=True)
 
     def _each(self, keys: list[str], derive: Callable[[pd.DataFrame], Iterable[dict[str, Any]]]) -> pd.DataFrame:

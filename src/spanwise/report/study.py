@@ -41,6 +41,11 @@ _MEASURED = {
     "fit_s": ("fit (s)", 1, ".1f"),
     "learn_s": ("adapt (s)", 1, ".1f"),
     "predict_s": ("ms a row", 1e-3, ".1f"),
+    "raw_proxy_a_distance": ("raw: proxy A", 1, ".2f"),
+    "raw_sliced_wasserstein": ("raw: sliced Wasserstein", 1, ".2g"),
+    "proxy_a_distance": ("proxy A", 1, ".2f"),
+    "sliced_wasserstein": ("sliced Wasserstein", 1, ".2g"),
+    "augmented_sliced_wasserstein": ("with the source augmented", 1, ".2g"),
     "macro_f1": ("macro-F1", 1, ".2f"),
 }
 _ABOUT = {

@@ -13,6 +13,8 @@ from spanwise.records.stored import Array
 
 #: The baseline's modes are identified from this many of its windows together.
 N_JOINED = 16
+#: A mode weaker than this share of the strongest is seldom found in one window.
+LEAST_STRENGTH = 0.4
 WINDOW_ORDER = 24
 #: A window's mode is one of the baseline's if it lies within this share of its frequency, with at least this MAC.
 REACH = 0.2
@@ -20,7 +22,7 @@ LEAST_MAC = 0.5
 
 
 class NaturalFrequencies(Featurizer):
-    """The baseline's strongest modes, found again in each window. One that is not found keeps its usual frequency."""
+    """The baseline's first modes, found again in each window. One that is not found keeps its usual frequency."""
 
     kind: Literal["natural-frequencies"] = "natural-frequencies"
     sample_rate_hz: float
@@ -46,7 +48,7 @@ class NaturalFrequencies(Featurizer):
                 "modes: no lightly damped mode was identified between {:g} and {:g} Hz. Change band_hz, or use the "
                 "method `vibration`.".format(*band_hz)
             )
-        kept = np.sort(np.argsort(-modes.strengths)[:n_modes])
+        kept = np.flatnonzero(modes.strengths >= LEAST_STRENGTH * modes.strengths.max())[:n_modes]
         shapes = np.stack([modes.shapes[kept].real, modes.shapes[kept].imag])
         return cls(sample_rate_hz=sample_rate_hz, band_hz=band_hz, usual_hz=modes.frequencies_hz[kept], shapes=shapes)
 
