@@ -76,7 +76,7 @@ def create_app(monitor: Monitor) -> Flask:
     def fleet() -> str:
         with open_store(monitor.fleet.state) as store, store.transaction(writing=False):
             context = overview(store, monitor.fleet, standings(store, monitor.fleet))
-        live = {"url": url_for, "refresh_s": max(10, monitor.fleet.poll_s)}
+        live = {"url": url_for, "refresh_s": _refresh_s(monitor)}
         return render("fleet.html", False, **context, details=[], live=live)
 
     @app.get("/structure")
@@ -93,7 +93,7 @@ def create_app(monitor: Monitor) -> Flask:
             "url": url_for,
             "token": token,
             "is_learning": is_learning,
-            "refresh_s": None if mistake else 1 if is_learning else max(5, alone.poll_s),
+            "refresh_s": None if mistake else 1 if is_learning else _refresh_s(monitor),
             "mistake": mistake,
             "typed": request.form,
             "caveats": caveats + learner.problems.get(name, []),
@@ -131,6 +131,10 @@ def create_app(monitor: Monitor) -> Flask:
         return response
 
     return app
+
+
+def _refresh_s(monitor: Monitor) -> float:
+    return max(5, 6 * monitor.fleet.poll_s)
 
 
 def _asked(standing: Standing) -> tuple[float | None, float | None]:

@@ -1,6 +1,9 @@
 // A page that someone is working in is not reloaded under their hands.
 function refreshIn(seconds) {
-  const timer = setTimeout(() => location.reload(), 1000 * seconds);
+  const timer = setTimeout(() => {
+    history.replaceState({ opened: document.querySelectorAll(".later[open]").length, scrollY }, "");
+    location.reload();
+  }, 1000 * seconds);
   const hold = () => {
     clearTimeout(timer);
     document.getElementById("held").hidden = false;
@@ -47,6 +50,13 @@ function fillSpanByDragging(timeline, form, zoom) {
   timeline.addEventListener("lostpointercapture", () => (timeline.onpointermove = null));
 }
 
+function returnToPlace() {
+  if (!history.state?.opened) return;
+  [...document.querySelectorAll(".later")].slice(0, history.state.opened).forEach((section) => (section.open = true));
+  drawFigures();
+  scrollTo(0, history.state.scrollY);
+}
+
 function openLinkedStructure() {
   const linked = document.getElementById(location.hash.slice(1));
   if (linked) linked.open = true;
@@ -60,6 +70,7 @@ addEventListener("beforeprint", () => {
 });
 addEventListener("DOMContentLoaded", () => {
   openLinkedStructure();
+  returnToPlace();
   const later = new IntersectionObserver((entries) => {
     for (const { target } of entries.filter((entry) => entry.isIntersecting)) {
       target.open = true;
