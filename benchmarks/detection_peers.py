@@ -34,7 +34,7 @@ def frequencies(table: np.ndarray, modes: Modes, scales: np.ndarray) -> np.ndarr
 
 
 def mahalanobis(reference: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """The distance in the features that a row has, per feature. The covariance is the robust one of MCD's reweighting."""
+    """The distance in the features that a row has, per feature. Outliers are trimmed from the covariance."""
     kept = np.ones(len(reference), bool)
     for _ in range(3):
         known = np.ma.masked_invalid(reference[kept])

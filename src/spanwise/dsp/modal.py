@@ -12,7 +12,7 @@ from spanwise.records import InputError
 FEWEST_SAMPLES = 512
 ORDERS = (24, 30, 36, 42, 48, 54, 60)
 #: Below the first a pole is a machine's tone or mains hum; above the second it is the colour of the load.
-DAMPING_RANGE = (0.0005, 0.08)
+DAMPING_RANGE = (0.0002, 0.08)
 LEAST_STRENGTH = 0.2
 #: Two poles are one mode within this share of the frequency plus half the damping, and above this MAC.
 SAME_FREQUENCY = 0.005

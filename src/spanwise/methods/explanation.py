@@ -90,7 +90,7 @@ def _contributions(examples: Examples, judge: Judge, memory: Memory, scales: np.
         if not (best == memory.healthy_class and evidence.novelty[0] > 1):
             rival = rival if memory.healthy_class in (None, best) else memory.healthy_class
             usual = mean_features(memory.shots.take(memory.shots.classes == rival) or memory.reference)
-            direction = judge.classifier.weights[:, best] - judge.classifier.weights[:, rival]
+            direction = judge.direction(best, rival)
             return f"{memory.classes[best]} rather than {memory.classes[rival]}", (features - usual)[0] * direction
     offset = judge.compared(features)[0] - judge.familiarity.origin
     return "a difference from the healthy records", offset * judge.familiarity.damping.duals(offset)

@@ -20,6 +20,7 @@ from spanwise.methods.detection.detector import Detector
 from spanwise.methods.detection.learning import learn_detector
 from spanwise.methods.detection.lookout import Lookout, with_healthy_shots
 from spanwise.methods.detection.pools import FEWEST_WINDOWS
+from spanwise.methods.detection.sensitivity import detection_curves
 from spanwise.methods.detection.settings import DetectionSettings
 from spanwise.methods.explanation import Explanation, explain
 from spanwise.methods.familiarity import MIN_HEALTHY_WINDOWS
@@ -119,6 +120,23 @@ class WindowedModel(Alarming, Model):
         if not self.detector:
             return pd.DataFrame(columns=["mode", "frequency_hz", "sd_hz", "damping"])
         return self.detector.reader.modes.to_frame(self.preparation.names, self._adapted.scales)
+
+    def detectability(self) -> pd.DataFrame:
+        """Probability of detection: the share of single records that are novel, by drop in frequency and by mode.
+
+        The index is the drop, such as 0.02. The column ``all`` is for all modes together.
+        """
+        if not self.detector:
+            raise InputError(
+                f"{self.method.name}: the model tracks no modes. Adapt the default to a reference of six or more "
+                "recordings, each of two windows or more."
+            )
+        return detection_curves(self.detector)
+
+    @property
+    def scales(self) -> np.ndarray:
+        """Each channel's usual RMS, shape (n_channels, 1)."""
+        return self._adapted.scales
 
     @property
     def alarm_rule(self) -> AlarmRule:

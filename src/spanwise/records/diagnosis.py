@@ -5,6 +5,8 @@ from enum import StrEnum
 
 import pandas as pd
 
+from spanwise.records.display import notebook_html
+
 
 class Status(StrEnum):
     """How far an answer can be trusted."""
@@ -59,4 +61,5 @@ class Diagnosis:
         return f"<Diagnosis of {len(self)} rows: {counts}>"
 
     def _repr_html_(self) -> str:
-        return self._rows.to_html(max_rows=20)
+        shown = ["structure", "recording", "time", "start_s", "label", "prediction", "confidence", "novelty", "status"]
+        return notebook_html(repr(self)[1:-1], self._rows.filter([*shown, "note"]).dropna(axis=1, how="all"))

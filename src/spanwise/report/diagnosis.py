@@ -10,7 +10,8 @@ from spanwise.records import Diagnosis, Records, Status
 from spanwise.report.evidence import exhibits
 from spanwise.report.page import is_simulated, write_page
 from spanwise.report.timeline import moments, timeline
-from spanwise.report.verdict import findings, summarise
+from spanwise.report.tracking import tracking
+from spanwise.report.verdict import alarm_lines, findings, summarise
 
 MOST_FINDINGS = 12
 MOST_TABLE_ROWS = 500
@@ -27,6 +28,7 @@ _SHOWN = {
     "prediction_set": "candidates",
     "novelty": "novelty",
     "status": "status",
+    "changed_near": "shapes changed at",
 }
 
 
@@ -38,7 +40,9 @@ def write_report(path: str | os.PathLike[str], model: Model, records: Records, d
     diagnosis : what ``model.predict(records)`` gave. A sample of the records is read again for the evidence.
     """
     rows, quality = diagnosis.to_frame(), diagnosis.quality()
-    points, unit = (diagnosis.windows(), "window") if len(rows) < FEW_RECORDS else (rows, "record")
+    # Modes are tracked in whole records, so their windows would show another, blunter novelty.
+    by_window = len(rows) < FEW_RECORDS and rows.filter(regex=r"^f\d+_hz$").isna().all(axis=None)
+    points, unit = (diagnosis.windows(), "window") if by_window else (rows, "record")
     found = findings(rows)
     counts = found[found != Status.UNREADABLE].value_counts()
     # What needs attention comes first.
@@ -56,6 +60,8 @@ def write_report(path: str | os.PathLike[str], model: Model, records: Records, d
         title=", ".join(map(str, rows["structure"].dropna().unique()[:3])) if "structure" in rows else "",
         simulated=is_simulated(rows),
         verdict=summarise(rows, model),
+        alarms=alarm_lines(rows, model),
+        tracking=tracking(getattr(model, "detector", None), rows),
         latest=_latest(rows, found),
         timeline=timeline(points, model.classes, unit),
         unit=unit,

@@ -22,7 +22,7 @@ _MARKERS = {
 
 def timeline(points: pd.DataFrame, classes: list[Any], unit: str) -> Figure:
     """`points` are a diagnosis's rows or windows, as `unit` says."""
-    x, x_title = _positions(points, unit)
+    x, x_title = positions(points, unit)
     has_novelty = points["novelty"].notna().any()
     state_height = 30 * len(classes) + 20 if classes else 0
     height = state_height + 190 * has_novelty
@@ -88,12 +88,12 @@ def moments(points: pd.DataFrame) -> pd.Series | None:
     offsets_s = points["start_s"].astype(float).fillna(0) if "start_s" in points else 0
     return (
         None
-        if (times.isna() & (points["status"] != Status.UNREADABLE)).any()
+        if (times.isna() & (points.get("status") != Status.UNREADABLE)).any()
         else times + pd.to_timedelta(offsets_s, unit="s")
     )
 
 
-def _positions(points: pd.DataFrame, unit: str) -> tuple[pd.Series, str]:
+def positions(points: pd.DataFrame, unit: str) -> tuple[pd.Series, str]:
     if (times := moments(points)) is not None:
         return times.dt.strftime("%Y-%m-%d %H:%M:%S.%f"), plain(f"time ({times.dt.tz})" if times.dt.tz else "time")
     if points["recording"].nunique() == 1 and "start_s" in points and points["start_s"].notna().all():

@@ -1,15 +1,20 @@
 """A diagnosis in plain words."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Literal
 
 import pandas as pd
 
 from spanwise.methods import Model
+from spanwise.methods.detection.alarming import Alarming
+from spanwise.methods.detection.alarms import FEWEST_RECORDS, in_order
 from spanwise.records import Status
 
 UNCHANGED = "like the reference"
 MOST_NAMED = 3
+#: Healthy records pass the limit now and then. Up to this share of them, with no alarm, is no finding.
+CHANCE_SHARE = 0.02
 
 _ADVICE = {
     Status.UNKNOWN_STATE: "unlike any state that the model was shown. Inspect the structure, and label what you find.",
@@ -51,6 +56,9 @@ def summarise(rows: pd.DataFrame, model: Model) -> Verdict:
     damaged = answered[[bool(states) and model.healthy not in states for states in answered["prediction_set"]]]
     if len(damaged):
         return Verdict(f"Damage found in {len(damaged)} of {total}: {_named(damaged)}.", "bad", caveats)
+    if n_unknown and _by_chance(rows, model):
+        headline = f"No alarm: {n_unknown} of {total} unlike the reference, and none of it lasted."
+        return Verdict(headline, "good" if n_ok + n_unknown == len(rows) else "doubt", caveats[1:])
     if n_unknown:
         return Verdict(f"The structure is unlike its healthy reference in {n_unknown} of {total}.", "bad", caveats)
     if n_ok == len(rows) > 0:
@@ -58,6 +66,38 @@ def summarise(rows: pd.DataFrame, model: Model) -> Verdict:
     return Verdict(
         f"Not settled: {n_ok} of {total} like the healthy state, and doubt about the rest.", "doubt", caveats
     )
+
+
+def alarm_lines(rows: pd.DataFrame, model: Model, false_alarms_per_year: float = 1.0) -> list[str]:
+    """The alarms among a diagnosis's rows and what the budget rests on, or nothing if they are no history."""
+    if not isinstance(model, Alarming) or "novelty" not in rows or rows["novelty"].count() < FEWEST_RECORDS:
+        return []
+    if "structure" in rows and rows["structure"].nunique() > 1:
+        return []
+    episodes, lines = model.alarms(rows, false_alarms_per_year), []
+    for episode in episodes.tail(MOST_NAMED).itertuples():
+        end = "it has not ended" if pd.isna(episode.ended) else f"it ended at {_place(episode.ended)}"
+        lines.append(f"Alarm at {_place(episode.raised)}, for a change since {_place(episode.began)}; {end}.")
+    if len(episodes) > MOST_NAMED:
+        lines.insert(0, f"{len(episodes)} alarms, of which these are the last.")
+    if len(episodes) and "changed_near" in rows:
+        named = rows["changed_near"][rows["changed_near"] != ""].str.partition(", ")
+        if len(named):
+            lines.append(f"Mode shapes changed most at {named[0].mode()[0]}.")
+    budget = f"The budget for false alarms is {false_alarms_per_year:g} a year; {model.alarm_rule.describe()}."
+    return [*(lines or ["No alarm: no change has lasted long enough."]), budget]
+
+
+def _by_chance(rows: pd.DataFrame, model: Model) -> bool:
+    unknown = in_order(rows)["status"] == Status.UNKNOWN_STATE
+    if model.classes or not isinstance(model, Alarming) or unknown.mean() > CHANCE_SHARE:
+        return False
+    # A change in the latest records has not yet had the time to last.
+    return not unknown.iloc[-FEWEST_RECORDS:].any() and not len(model.alarms(rows))
+
+
+def _place(place: datetime | float) -> str:
+    return f"{place:%Y-%m-%d %H:%M %Z}" if isinstance(place, datetime) else f"record {int(place) + 1}"
 
 
 def _records(count: int) -> str:

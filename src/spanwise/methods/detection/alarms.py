@@ -158,21 +158,31 @@ def advance(
 
 
 def find_episodes(rule: AlarmRule, rows: pd.DataFrame, false_alarms_per_year: float = 1.0) -> pd.DataFrame:
-    """The episodes of a whole history, one a row. It is taken by `time`, else by `order`, else as it comes."""
-    times = row_times(rows)
-    if all(times):
-        rows = rows.iloc[np.argsort(np.array(times, object), kind="stable")]
-    elif "order" in rows and rows["order"].notna().all():
-        rows = rows.sort_values("order", kind="stable")
-    episodes = advance(rule, AlarmState(), rows, false_alarms_per_year)[1]
+    """The episodes of one structure's whole history, one a row."""
+    if "structure" in rows and rows["structure"].nunique() > 1:
+        raise InputError("structure: alarms follow one structure, and these rows are of several. Take each in turn.")
+    episodes = advance(rule, AlarmState(), in_order(rows), false_alarms_per_year)[1]
     return pd.DataFrame([dict(each) for each in episodes], columns=list(Episode.model_fields))
+
+
+def in_order(rows: pd.DataFrame) -> pd.DataFrame:
+    """A diagnosis's rows by `time`, else by `order`, else as they come. A row that was not read needs no time."""
+    times = pd.to_datetime(pd.Series(row_times(rows), dtype=object), utc=True)
+    if (times.notna().to_numpy() | (rows["status"] == Status.UNREADABLE).to_numpy()).all():
+        return rows.iloc[times.sort_values(kind="stable", na_position="first").index]
+    return rows.sort_values("order", kind="stable") if "order" in rows and rows["order"].notna().all() else rows
 
 
 def row_times(rows: pd.DataFrame) -> list[datetime | None]:
     """When each row's span began, in UTC. A time without a zone is taken as UTC."""
-    if "time" not in rows:
+    if "time" not in rows or pd.api.types.is_numeric_dtype(rows["time"]):
         return [None] * len(rows)
     times = pd.to_datetime(rows["time"], utc=True, errors="coerce", format="ISO8601")
     if "start_s" in rows:
         times += pd.to_timedelta(rows["start_s"].astype(float).fillna(0), unit="s")
     return [None if time is pd.NaT else time for time in times.dt.floor("us").dt.to_pydatetime()]
+
+
+def row_seconds(rows: pd.DataFrame) -> np.ndarray:
+    """The same in seconds since 1970, or NaN."""
+    return np.array([time.timestamp() if time else np.nan for time in row_times(rows)])

@@ -57,7 +57,7 @@ class History(Stored):
     @property
     def readings(self) -> Readings:
         """Without their shapes."""
-        return Readings(self.shifts, self.errors, np.zeros((*self.shifts.shape, 0)), self.loudness)
+        return Readings(self.shifts, self.errors, np.zeros((*self.shifts.shape, 0)), self.errors, self.loudness)
 
 
 class Finding(NamedTuple):
@@ -133,6 +133,20 @@ class Detector(Stored):
             frequencies_hz * np.exp(-effect),
             explained if len(explained) == n_channels else np.full(n_channels, np.nan),
         )
+
+    @property
+    def history_hz(self) -> np.ndarray:
+        """The reference's frequencies, shape (n_pools, n_modes), NaN where a mode was not seen."""
+        history = self.history
+        return np.where(history.errors < VAGUE, self.reader.modes.frequencies_hz * np.exp(history.shifts), np.nan)
+
+    def usual_hz(self, compensated: bool) -> np.ndarray:
+        """Each mode's frequency in the reference: in its mean conditions if they were measured, or its median."""
+        shifts = np.median(self.history.shifts, axis=0)
+        if compensated and self.weather:
+            loudness = np.median(self.history.loudness)
+            shifts = self.weather.regimes.expected(np.append(np.zeros(len(self.weather.names)), loudness))
+        return self.reader.modes.frequencies_hz * np.exp(shifts)
 
     def describe(self) -> dict[str, str]:
         history, frequencies_hz = self.history, self.reader.modes.frequencies_hz

@@ -42,7 +42,7 @@ class Modes(Stored):
         return pd.DataFrame({"mode": np.arange(len(self)) + 1, **columns, **shape})
 
     def match(self, frequencies_hz: np.ndarray, shapes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The places of the modes that are among those given, their places there, and how alike their shapes are (MAC)."""
+        """The places of the modes that are among those given, their places there, and their shapes' MAC."""
         from scipy.optimize import linear_sum_assignment
 
         alike = dsp.mac(self.complex_shapes, shapes)

@@ -9,7 +9,7 @@ import numpy as np
 from spanwise.features.blocks import Block, Span, batched, count_windows, open_span, prepare, read_blocks
 from spanwise.features.examples import evenly
 from spanwise.features.preparation import Preparation
-from spanwise.methods.detection.alarms import row_times
+from spanwise.methods.detection.alarms import row_seconds
 from spanwise.records import InputError, Records
 
 #: One window shows a resonance too poorly to place it.
@@ -28,10 +28,12 @@ class Pool:
 class Pools:
     """The recordings of some records, in order of time, each of which can be read as pools."""
 
-    def __init__(self, records: Records, preparation: Preparation, scales: np.ndarray | float = 1.0) -> None:
-        self._scales = scales
+    def __init__(
+        self, records: Records, preparation: Preparation, scales: np.ndarray | float = 1.0, fewest: int = FEWEST_WINDOWS
+    ) -> None:
+        self._scales, self._fewest = scales, fewest
         self.records, self.preparation, self._bounds = records, preparation, records.spans_s()
-        self._times_s = np.array([time.timestamp() if time else np.nan for time in row_times(records.to_frame())])
+        self._times_s = row_seconds(records.to_frame())
         names = zip(map(str, records.column("survey")), map(str, records.column("recording")), strict=True)
         rows: dict[tuple[str, str], list[int]] = {}
         for row, name in enumerate(names):
@@ -60,7 +62,7 @@ class Pools:
             except InputError as error:
                 self.problems[row] = str(error)
         windows = np.concatenate(pairs)
-        return np.array_split(windows, -(-len(windows) // size)) if len(windows) >= FEWEST_WINDOWS else []
+        return np.array_split(windows, -(-len(windows) // size)) if len(windows) >= self._fewest else []
 
     def read(self, plan: np.ndarray) -> Pool | None:
         """The windows that are sound on every channel, or None if under half are."""
@@ -72,7 +74,7 @@ class Pools:
             self.problems[row] = str(error)
             return None
         windows = np.concatenate([windows[~faults.any(axis=1)] for windows, faults in parts])
-        if len(windows) < max(FEWEST_WINDOWS, len(plan) / 2):
+        if len(windows) < max(self._fewest, len(plan) / 2):
             return None
         began_s = stated.timestamp() + self._bounds[row, 0] if stated else self._times_s[row]
         return Pool(windows / self._scales, row, began_s + position * self.preparation.window_s)

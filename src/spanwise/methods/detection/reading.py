@@ -37,11 +37,11 @@ class Reader(Stored):
     def _reading(
         self, windows: np.ndarray, spectra: np.ndarray, shifts: np.ndarray, errors: np.ndarray, preparation: Preparation
     ) -> Readings:
-        shapes = np.zeros((len(shifts), 0), np.float32)
+        shapes, blurs = np.zeros((len(shifts), 0), np.float32), np.ones(len(shifts))
         if self.filters is not None:
-            shapes = read_shapes(self._matrices(spectra, shifts, preparation), self.filters)
+            shapes, blurs = read_shapes(self._matrices(spectra, shifts, preparation), self.filters)
         loudness = np.log(np.einsum("wcs,wcs->w", windows, windows) / windows[0].size + 1e-20).mean() / 2
-        return Readings(shifts, errors, shapes, np.array([loudness], float))
+        return Readings(shifts, errors, shapes, blurs, np.array([loudness], float))
 
     def _matrices(self, spectra: np.ndarray, shifts: np.ndarray, preparation: Preparation) -> np.ndarray:
         centres = self.modes.frequencies_hz * np.exp(shifts) * preparation.window_s

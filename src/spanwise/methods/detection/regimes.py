@@ -1,7 +1,7 @@
 """Where a healthy structure's frequencies lie: a Gaussian for each stretch of its weather.
 
 Frost bends the relation between frequency and temperature, and widens the scatter about it. So each regime has
-its own straight line and its own covariance, whose large directions are the conditions that nobody measured.
+its own gentle curve and its own covariance, whose large directions are the conditions that nobody measured.
 """
 
 from typing import NamedTuple
@@ -16,6 +16,7 @@ MOST_REGIMES = 24
 REGIME_POOLS = 48
 #: Slopes are shrunk as by this many pools that show none.
 SLOPE_PRIOR = 2.0
+BEND_REACH = 7.0
 #: Residuals beyond this many robust deviations are taken for mistakes of tracking, and cut there.
 CLIP = 3.5
 
@@ -25,12 +26,14 @@ class Readings(NamedTuple):
 
     shifts, errors : the logarithm of each mode's frequency over its usual one, and its standard error.
     shapes : unit vectors, shape (n_pools, n_modes, n_channels).
+    blurs : how faintly each shape shows.
     regressors : what may explain them.
     """
 
     shifts: np.ndarray
     errors: np.ndarray
     shapes: np.ndarray
+    blurs: np.ndarray
     regressors: np.ndarray
 
     @property
@@ -75,6 +78,7 @@ class Regimes(Stored):
     usual_errors: Array
     shapes: Array
     shape_precisions: Array
+    usual_blurs: Array
 
     @classmethod
     def learn(cls, readings: Readings, driven: bool, unseen: Unseen) -> "Regimes":
@@ -90,39 +94,57 @@ class Regimes(Stored):
             apart = np.abs(driver - middle)
             n_near = max(REGIME_POOLS, np.count_nonzero(apart <= high - low)) if n_regimes > 1 else n_pools
             near = readings.take(np.argsort(apart, kind="stable")[:n_near])
-            fits.append(_fit(near) | fit_shapes(near.shapes, near.errors))
+            fits.append(_fit(near, driven and n_regimes > 1) | fit_shapes(near.shapes, near.blurs))
         arrays = {name: np.array([fit[name] for fit in fits]) for name in fits[0]}
         arrays["covariances"] += unseen.common**2 + unseen.own**2 * np.eye(readings.shifts.shape[1])
         return cls(driven=driven, **arrays)
 
     def compare(self, reading: Readings, added: np.ndarray | float = 0.0) -> Comparison:
         """`added` is a further variance of each shift."""
-        shifts, errors, _, regressors = reading
-        offsets = regressors - self.centres
-        near = np.abs(offsets[:, 0]).argsort()[:2] if self.driven else np.arange(len(offsets))
-        offsets = offsets[near, None]
-        expected = self.means[near] + (offsets @ self.slopes[near])[:, 0]
-        covariances = self.covariances[near] * (1 + offsets @ self.leverages[near] @ offsets.swapaxes(1, 2))
-        variances = np.maximum(errors**2 - self.usual_errors[near], 0) + added
-        covariances += variances[:, None] * np.eye(len(shifts))
-        residuals = shifts - expected
+        near, expected, covariances = self._candidates(reading, added)
+        residuals = reading.shifts - expected
         squared = np.vecdot(residuals, np.linalg.solve(covariances, residuals[..., None])[..., 0])
         best = (squared + np.linalg.slogdet(covariances)[1]).argmin()
         return Comparison(int(near[best]), float(squared[best]), residuals[best])
 
+    def squared_distances(self, reading: Readings, changes: np.ndarray) -> np.ndarray:
+        """What `compare` would find with each of the `changes`, shape (..., n_modes), added to the shifts."""
+        _, expected, covariances = self._candidates(reading, 0.0)
+        residuals = (reading.shifts + changes).reshape(-1, expected.shape[1]) - expected[:, None]
+        squared = np.vecdot(residuals, residuals @ np.linalg.inv(covariances))
+        best = (squared + np.linalg.slogdet(covariances)[1][:, None]).argmin(axis=0)
+        return np.take_along_axis(squared, best[None], axis=0).reshape(changes.shape[:-1])
+
+    def _candidates(self, reading: Readings, added: np.ndarray | float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The regimes that may hold, and the shifts and the covariance that each expects."""
+        shifts, errors, *_, regressors = reading
+        offsets = regressors - self.centres
+        near = np.abs(offsets[:, 0]).argsort()[:2] if self.driven else np.arange(len(offsets))
+        offsets = _terms(offsets[near, None])
+        expected = self.means[near] + (offsets @ self.slopes[near])[:, 0]
+        covariances = self.covariances[near] * (1 + offsets @ self.leverages[near] @ offsets.swapaxes(1, 2))
+        variances = np.maximum(errors**2 - self.usual_errors[near], 0) + added
+        covariances += variances[:, None] * np.eye(len(shifts))
+        return near, expected, covariances
+
     def expected(self, regressors: np.ndarray) -> np.ndarray:
         """The shifts that the regressors alone predict, blended between neighbouring regimes. They must drive."""
         order = self.centres[:, 0].argsort()
-        lines = self.means + ((regressors - self.centres)[:, None] @ self.slopes)[:, 0]
+        lines = self.means + (_terms(regressors - self.centres)[:, None] @ self.slopes)[:, 0]
         return np.array([np.interp(regressors[0], self.centres[order, 0], line) for line in lines[order].T])
 
 
-def _fit(readings: Readings) -> dict[str, np.ndarray]:
-    shifts, errors, _, regressors = readings
+def _terms(offsets: np.ndarray) -> np.ndarray:
+    """Regressors less their centre, and the bend in the first of them, which levels off far from the centre."""
+    return np.concatenate([offsets, np.minimum(offsets[..., :1] ** 2, BEND_REACH**2) / BEND_REACH], axis=-1)
+
+
+def _fit(readings: Readings, bent: bool) -> dict[str, np.ndarray]:
+    shifts, errors, *_, regressors = readings
     n_pools, n_modes = shifts.shape
     centre = regressors.mean(axis=0)
-    design = np.column_stack([np.ones(n_pools), regressors - centre])
-    ridge = np.diag([1e-9, *[SLOPE_PRIOR] * len(centre)])
+    design = np.column_stack([np.ones(n_pools), _terms(regressors - centre)])
+    ridge = np.diag([1e-9, *[SLOPE_PRIOR] * len(centre), SLOPE_PRIOR if bent else 1e12])
     usual = np.quantile(errors**2, 0.6, axis=0)
     excess = np.maximum(errors**2 - usual, 0)
 

@@ -81,9 +81,8 @@ def distances(
     comparison = regimes.compare(reading, added + (shortness**0.6 - 1) * reading.errors**2)
     regime = comparison.regime
     noises = reading.errors**2 / (regimes.usual_errors[regime] + added)
-    shapes, explained = shape_distance(
-        reading.shapes, regimes.shapes[regime], regimes.shape_precisions[regime], np.maximum(noises, shortness)
-    )
+    blurs = np.maximum(shortness * np.maximum(reading.blurs / regimes.usual_blurs[regime], 1), np.sqrt(noises))
+    shapes, explained = shape_distance(reading.shapes, regimes.shapes[regime], regimes.shape_precisions[regime], blurs)
     lost = np.count_nonzero(noises > shortness * LOST**2) / max(len(noises), 1.5)
     return Distances(np.sqrt(comparison.squared), shapes, lost), comparison, explained
 

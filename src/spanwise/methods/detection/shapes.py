@@ -18,6 +18,7 @@ KNEE = 0.5
 ONE_SENSOR = 1.6
 #: With fewer channels, a change of shape cannot be told from a change of one sensor's gain.
 FEWEST_CHANNELS = 3
+LEAST_BLUR = 1e-4
 
 
 def peaks_and_shoulders(spectra: np.ndarray, centres: np.ndarray, widths: np.ndarray) -> np.ndarray:
@@ -40,19 +41,25 @@ def modal_filters(matrices: np.ndarray) -> np.ndarray:
     return (best[:, None] @ whiteners)[:, 0]
 
 
-def read_shapes(matrices: np.ndarray, filters: np.ndarray) -> np.ndarray:
-    """Unit shapes, (n_modes, n_channels)."""
-    shapes = ((matrices[0] - matrices[1]) @ filters[..., None])[..., 0]
-    lengths = np.copysign(np.linalg.norm(shapes, axis=1) + 1e-30, np.vecdot(shapes, filters))
-    return (shapes / lengths[:, None]).astype(np.float32)
+def read_shapes(matrices: np.ndarray, filters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Unit shapes, (n_modes, n_channels), and each mode's blur, to which the variance of its shape is proportional.
+
+    The blur is the power at the resonance that is not of its shape, over the resonance's own.
+    """
+    excess = matrices[0] - matrices[1]
+    shapes = (excess @ filters[..., None])[..., 0]
+    shapes /= np.copysign(np.linalg.norm(shapes, axis=1) + 1e-30, np.vecdot(shapes, filters))[:, None]
+    along, own = (np.vecdot(shapes, (each @ shapes[..., None])[..., 0]) for each in (matrices[0], excess))
+    return shapes.astype(np.float32), np.maximum(1 - along, LEAST_BLUR) / np.maximum(own, 1e-3)
 
 
-def fit_shapes(shapes: np.ndarray, errors: np.ndarray) -> dict[str, np.ndarray]:
+def fit_shapes(shapes: np.ndarray, blurs: np.ndarray) -> dict[str, np.ndarray]:
     """The mean and the precision of each mode's shape. A pool counts less where it hardly shows the mode."""
     n_pools, _, n_channels = shapes.shape
+    usual = np.quantile(blurs, 0.6, axis=0)
     if n_channels < FEWEST_CHANNELS:
-        return {"shapes": shapes[0], "shape_precisions": np.empty(0)}
-    weights = np.minimum(np.quantile(errors**2, 0.6, axis=0) / errors**2, 1)[..., None]
+        return {"shapes": shapes[0], "shape_precisions": np.empty(0), "usual_blurs": usual}
+    weights = np.minimum(usual / blurs, 1)[..., None]
     mean = (weights * shapes).sum(axis=0) / weights.sum(axis=0)
     deviations = ((shapes - mean) * np.sqrt(weights)).swapaxes(0, 1)
     # One stray shape must not make its direction cheap.
@@ -62,7 +69,7 @@ def fit_shapes(shapes: np.ndarray, errors: np.ndarray) -> dict[str, np.ndarray]:
     variances = np.diagonal(covariance, axis1=1, axis2=2)
     lent = np.clip(n_channels / n_pools, 0.1, 1) * (variances + 0.1 * variances.mean(axis=1, keepdims=True))
     covariance += (lent + SHAPE_FLOOR**2)[..., None] * np.eye(n_channels)
-    return {"shapes": mean, "shape_precisions": np.linalg.inv(covariance).astype(np.float32)}
+    return {"shapes": mean, "shape_precisions": np.linalg.inv(covariance).astype(np.float32), "usual_blurs": usual}
 
 
 def shape_distance(

@@ -11,6 +11,7 @@ from spanwise.features.wave_indices import compressed
 from spanwise.features.wave_records import Wave
 from spanwise.methods.conditions import outside_conditions
 from spanwise.methods.detection.alarming import Alarming
+from spanwise.methods.detection.alarms import AlarmRule
 from spanwise.methods.gathering import covariate_values
 from spanwise.methods.model import Data, Model, Settings, as_records
 from spanwise.methods.roles import Classes, Label, one_structure, reference_label, sort_roles
@@ -166,6 +167,10 @@ class StagedModel(Alarming, Model):
         return self._ready.specimen
 
     @property
+    def alarm_rule(self) -> AlarmRule:
+        return (self._state and self._state.specimen.rule) or AlarmRule()
+
+    @property
     def classes(self) -> list[Label]:
         return list(self._state.knowledge.classes) if self._state and self._state.knowledge else []
 
@@ -197,7 +202,8 @@ class StagedModel(Alarming, Model):
         facts["channels"] = ", ".join(state.specimen.channels)
         facts["record"] = f"{state.specimen.layout.window_s:g} s at {state.specimen.layout.sample_rate_hz:.0f} Hz"
         baseline = state.specimen.baseline
-        return facts | (baseline.describe() if baseline else {"reference": "none yet"})
+        facts |= baseline.describe() if baseline else {"reference": "none yet"}
+        return facts | ({"false alarms": self.alarm_rule.describe()} if state.specimen.rule else {})
 
     @property
     def _named_healthy(self) -> Label | None:

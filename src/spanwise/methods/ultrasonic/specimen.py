@@ -9,9 +9,11 @@ from spanwise.features.preparation import Preparation
 from spanwise.features.quality import Fault
 from spanwise.features.wave_baseline import Baseline, Observation, WaveSettings, learn_baseline
 from spanwise.features.wave_records import Wave, layout_of, open_row, positions_of, read_wave
+from spanwise.methods.detection.alarms import AlarmRule, row_seconds
 from spanwise.methods.gathering import covariate_values
 from spanwise.methods.roles import HEALTHY, Classes, Label, labels_of
-from spanwise.methods.ultrasonic.examples import Examples
+from spanwise.methods.ultrasonic.examples import OWN, Examples
+from spanwise.methods.ultrasonic.knowledge import novelty
 from spanwise.records import InputError, Records
 from spanwise.records.stored import Array, Stored
 
@@ -34,6 +36,7 @@ class Specimen(Stored):
     anchor: Array | None = None
     covariate_names: tuple[str, ...] = ()
     covariates: Array | None = None
+    rule: AlarmRule | None = None
 
     @property
     def channels(self) -> list[str]:
@@ -75,16 +78,25 @@ def meet(
         return Specimen(layout=layout_of(open_row(others), settings.channels)), []
     baseline, waves, problems = learn_baseline(reference, settings)
     log += problems
+    shown = evenly(len(waves), REFERENCE_EXAMPLES).tolist()
+    # Only the adapted specimen raises alarms. Each of its references is judged against the others.
+    places = range(len(waves)) if number == OWN else shown
+    novelties, held_out = [], {}
+    for place in places:
+        seen = baseline.observe(waves[place], skipped=place)
+        novelties.append(novelty(seen, baseline, None))
+        held_out |= {place: seen} if place in shown else {}
+    times_s = np.sort(row_seconds(reference.to_frame()))[evenly(len(reference), len(novelties))]
     specimen = Specimen(
         layout=baseline.layout,
         baseline=baseline,
         anchor=lens.anchor(waves, reference),
         covariate_names=tuple(reference.covariates),
         covariates=covariate_values(reference, reference.covariates),
+        rule=AlarmRule.learn(np.array(novelties), times_s) if number == OWN else None,
     )
     examples = []
-    for place in evenly(len(waves), REFERENCE_EXAMPLES):
-        seen = baseline.observe(waves[place], skipped=place)
+    for seen in held_out.values():
         examples.append(
             _example(seen, lens.features(seen, specimen.anchor, reference[0]), None, number, np.nan, np.nan)
         )
