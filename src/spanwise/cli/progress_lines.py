@@ -1,9 +1,9 @@
 """Progress for a log file, where no bar can be drawn."""
 
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from time import monotonic
 
 from spanwise.cli.terminal import complain
 
@@ -21,13 +21,13 @@ def lines() -> Iterator[None]:
 
 @contextmanager
 def _follow(description: str, total: float) -> Iterator[Callable[[float], None]]:
-    started = said = time.monotonic()
+    started = said = monotonic()
     done = 0.0
 
     def advance(amount: float) -> None:
         nonlocal done, said
         done += amount
-        if done and (now := time.monotonic()) - said >= INTERVAL_S:
+        if done and (now := monotonic()) - said >= INTERVAL_S:
             said, left = now, timedelta(seconds=round((now - started) * (total - done) / done))
             complain(f"{description}: {done:,.0f} of {total:,.0f}, {left} left")
 

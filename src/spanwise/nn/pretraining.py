@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from contextlib import ExitStack
 from functools import lru_cache
 from pathlib import Path
 from pkgutil import resolve_name
@@ -16,7 +15,7 @@ from spanwise.nn.checkpoints import Checkpoint
 from spanwise.nn.encoders import Encoder, measure_statistics, new_encoder
 from spanwise.nn.objectives import Batch, Objective
 from spanwise.nn.optimisers import new_optimiser, rate_factor
-from spanwise.nn.parallel import workers
+from spanwise.nn.parallel import join_workers
 from spanwise.nn.settings import OBJECTIVES, PretrainingSettings
 from spanwise.nn.training import Metrics, device, seeded, train
 from spanwise.records import InputError, SpanwiseError, progress
@@ -58,44 +57,42 @@ def pretrain(
     round_steps = int(np.clip(math.ceil(corpus.n_examples / corpus.n_shards / settings.batch_size), *ROUND_STEPS))
     load = lru_cache(1)(lambda number: Batch(*map(torch.as_tensor, corpus.shard(number))))
 
-    with workers() as team, ExitStack() as stack:
-        where = device()
-        with seeded(seed, 0):
-            objective = objective_class(settings.objective)(new_encoder(settings, seed), settings, corpus.n_classes)
-        objective.to(where).register_buffer("n_steps_done", done := torch.zeros((), dtype=torch.int64))
-        optimiser = new_optimiser(objective, settings)
-        kept = checkpoint and Checkpoint(checkpoint, writes=team.rank == 0)
-        n_left = max(0, n_steps - round_steps * len(kept.history() if kept else ()))
-        if not team.agree((corpus.digest, n_left)):
-            raise InputError(
-                "fit: the workers do not see the same source, settings and checkpoint. Give each the same command, "
-                "and keep the files and the output on a disk that all share."
-            )
-        advance = stack.enter_context(progress.task("Resuming" if n_left < n_steps else "Pretraining", n_left))
-        stack.enter_context(progress.listening(None))
-        if _worth_compiling(n_steps * settings.batch_size * corpus.n_samples, settings):
-            objective.encoder.compile(dynamic=False)
+    team, where = join_workers(), device()
+    with seeded(seed, 0):
+        objective = objective_class(settings.objective)(new_encoder(settings, seed), settings, corpus.n_classes)
+    objective.to(where).register_buffer("n_steps_done", done := torch.zeros((), dtype=torch.int64))
+    optimiser = new_optimiser(objective, settings)
+    kept = checkpoint and Checkpoint(checkpoint, writes=team.rank == 0)
+    n_left = max(0, n_steps - round_steps * len(kept.history() if kept else ()))
+    if not team.agree((corpus.digest, n_left)):
+        raise InputError(
+            "fit: the workers do not see the same source, settings and checkpoint. Give each the same command, "
+            "and keep the files and the output on a disk that all share."
+        )
+    if _worth_compiling(n_steps * settings.batch_size * corpus.n_samples, settings):
+        objective.encoder.compile(dynamic=False)
 
-        def batches(rng: np.random.Generator) -> Iterator[list[tuple[int, Batch, np.ndarray]]]:
-            first = int(done)
-            shard = load(first // round_steps % corpus.n_shards)
-            for step in range(first, min(first + round_steps, n_steps)):
-                for group in optimiser.param_groups:
-                    group["lr"] = settings.learning_rate * rate_factor(step, n_steps, settings.warm_up_share)
-                rows = objective.rows(shard, rng)
-                n_pieces = 1 if objective.whole_batch else max(1, len(rows) // settings.piece_size)
-                yield [(int(rng.integers(2**62)), shard, part) for part in np.array_split(rows, n_pieces)]
+    def batches(rng: np.random.Generator) -> Iterator[list[tuple[int, Batch, np.ndarray]]]:
+        first = int(done)
+        shard = load(first // round_steps % corpus.n_shards)
+        for step in range(first, min(first + round_steps, n_steps)):
+            for group in optimiser.param_groups:
+                group["lr"] = settings.learning_rate * rate_factor(step, n_steps, settings.warm_up_share)
+            rows = objective.rows(shard, rng)
+            n_pieces = 1 if objective.whole_batch else max(1, len(rows) // settings.piece_size)
+            yield [(int(rng.integers(2**62)), shard, part) for part in np.array_split(rows, n_pieces)]
 
-        def loss(piece: tuple[int, Batch, np.ndarray]) -> dict[str, torch.Tensor]:
-            piece_seed, shard, rows = piece
-            torch.manual_seed(piece_seed)
-            with mixed_precision(settings, where):
-                return objective.loss(shard.take(rows, where))
+    def loss(piece: tuple[int, Batch, np.ndarray]) -> dict[str, torch.Tensor]:
+        piece_seed, shard, rows = piece
+        torch.manual_seed(piece_seed)
+        with mixed_precision(settings, where):
+            return objective.loss(shard.take(rows, where))
 
-        def after_step() -> None:
-            objective.after_step(int(done.add_(1)) / n_steps)
-            advance(1)
+    def after_step() -> None:
+        objective.after_step(int(done.add_(1)) / n_steps)
+        advance(1)
 
+    with progress.task("Resuming" if n_left < n_steps else "Pretraining", n_left) as advance, progress.listening(None):
         history = train(
             objective,
             optimiser,

@@ -101,15 +101,15 @@ class PretrainingSettings(AugmentationSettings, EncoderSettings):
     direct_weight: NotNegative = Field(
         10, description="SimSiam: the weight of agreement between the features themselves, with no projector."
     )
-    decorrelation: NotNegative = Field(1, description="Within that, the weight of a penalty on correlated features.")
+    decorrelation: NotNegative = Field(2, description="Within that, the weight of a penalty on correlated features.")
     n_epochs: int = Field(200, ge=1, description="Passes over the source, unless max_steps comes first.")
-    max_steps: int | None = Field(400, ge=1, description="The most steps of pretraining. null: no limit.")
+    max_steps: int | None = Field(250, ge=1, description="The most steps of pretraining. null: no limit.")
     batch_size: int = Field(64, ge=2, le=8192, description="Windows in a step of pretraining.")
     piece_size: int = Field(
         32, ge=2, description="A batch is computed and normalised in pieces of this size, which workers share out."
     )
     optimiser: Literal["lars", "sgd", "adamw"] = Field("adamw", description="The optimiser of pretraining.")
-    learning_rate: Positive = Field(0.01, description="The peak learning rate of pretraining.")
+    learning_rate: Positive = Field(0.005, description="The peak learning rate of pretraining.")
     warm_up_share: Share = Field(0.05, description="The share of the steps over which the rate rises to its peak.")
     weight_decay: NotNegative = Field(1e-4, description="On weights, not on biases or normalisation.")
     momentum: float = Field(0.9, ge=0, lt=1, description="Of LARS and SGD.")

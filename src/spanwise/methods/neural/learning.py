@@ -57,7 +57,9 @@ def learn_extras(training: Training, settings: NetworkSettings) -> Extras:
     values = np.ma.masked_invalid(np.concatenate([training.reference.covariates, training.shots.covariates]))
     values = values[:, list(places)]
     spreads = values.std(axis=0).filled(0)
-    gains = np.divide(1, spreads, out=np.zeros_like(spreads), where=spreads > 0)
+    # One column must not drown among hundreds of learnt features.
+    wanted = settings.extra_weight * np.sqrt((settings.n_filters + settings.widths[-1]) / max(1, len(places)))
+    gains = np.divide(wanted, spreads, out=np.zeros_like(spreads), where=spreads > 0)
     return Extras(places=places, centre=values.mean(axis=0).filled(0), gains=gains)
 
 

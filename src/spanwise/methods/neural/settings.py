@@ -53,7 +53,7 @@ class NetworkSettings(TuningSettings, FitSettings, WindowedSettings):
         "ridge", description="Ridge on the encoder's features, or the linear layer that was fine-tuned with it."
     )
     stage_weight: NotNegative = Field(
-        0.25, description="Under ridge: the spread of the last stage's features, relative to the filter bank's."
+        0.15, description="Under ridge: the spread of the last stage's features, relative to the filter bank's."
     )
     other_channels: Literal["groups", "stem"] = Field(
         "groups", description="With other than n_inputs channels: run the encoder on groups, or learn a new stem."
@@ -61,9 +61,7 @@ class NetworkSettings(TuningSettings, FitSettings, WindowedSettings):
     extra_features: tuple[str, ...] = Field(
         (), description="Numeric columns that join the classifier's input: covariates, or features of your own."
     )
-    extra_weight: Positive = Field(
-        0.5, description="Under ridge: their spread, relative to that of the encoder's features."
-    )
+    extra_weight: Positive = Field(0.5, description="Their spread, relative to that of the encoder's features.")
 
     @model_validator(mode="before")
     @classmethod

@@ -20,7 +20,9 @@ MOST_EXAMPLES = 512
 FEWEST_EXAMPLES = 10
 #: In the target's own spreads: two sets whose projections lie further apart than this hardly overlap.
 FAR = 2.0
+#: A few distinct states give a low rank too, so it is judged beside the untrained encoder's.
 COLLAPSED_RANK = 2.0
+COLLAPSED_RANK_SHARE = 0.25
 #: The share of the target's records whose weather the source must have seen.
 COVERED = 0.9
 
@@ -82,7 +84,7 @@ def suits(source: Data, target: Data, model: Model | None = None) -> Suitability
         for name, (a, b) in features.items()
     )
     conditions = _coverage(source, target)
-    doubts, remarks = _judged(table.iloc[-2], conditions, bool(target.overlaps(source).any()))
+    doubts, remarks = _judged(table, conditions, bool(target.overlaps(source).any()))
     return Suitability(
         suits=not doubts,
         verdict="This source may not suit your bridge." if doubts else "Nothing speaks against this source.",
@@ -116,7 +118,10 @@ def _representations(
     with seeded(settings.fit_seed):
         augmented = changed(torch.as_tensor(theirs), settings, SHARED | SEPARATE).numpy()
     best = list(encoders)[-1]
-    return features | {f"{best}, source augmented": (encoders[best](augmented), features[best][1])}
+    features[f"{best}, source augmented"] = encoders[best](augmented), features[best][1]
+    # Where there is a bank of filters, its levels are what the classifier goes by.
+    used = slice(untrained.n_filters or None)
+    return {name: (a[:, used], b[:, used]) for name, (a, b) in features.items()}
 
 
 def _coverage(source: Records, target: Records) -> pd.DataFrame:
@@ -133,10 +138,11 @@ def _coverage(source: Records, target: Records) -> pd.DataFrame:
     )
 
 
-def _judged(best: pd.Series, conditions: pd.DataFrame, shared: bool) -> tuple[list[str], list[str]]:
+def _judged(table: pd.DataFrame, conditions: pd.DataFrame, shared: bool) -> tuple[list[str], list[str]]:
     """What speaks against the source, and what else should be known."""
     doubts, remarks = [], []
-    if best["target_rank"] < COLLAPSED_RANK:
+    untrained, best = table.iloc[0], table.iloc[-2]
+    if best["target_rank"] <= min(COLLAPSED_RANK, COLLAPSED_RANK_SHARE * untrained["target_rank"]):
         doubts.append("The encoder gives all your windows nearly the same features, so small distances mean nothing.")
     apart = f"The two lie {best['in_target_spreads']:.1f} of your bridge's own spreads apart"
     if best["in_target_spreads"] > FAR:
