@@ -2,6 +2,7 @@
 
 python benchmarks/detection.py years --cache DIR     two simulated years of each bridge: about 15 CPU-minutes each
 python benchmarks/detection.py surveys --cache DIR   references of nine or ten simulated recordings
+python benchmarks/detection.py places                how near to the damage the named sensors are
 python benchmarks/detection.py measured              the measured data in ../shared
 """
 
@@ -94,6 +95,20 @@ def surveyed(preset: str, seed: int, cache: Path) -> pd.DataFrame:
     return pd.concat(parts)
 
 
+def located(seed: int) -> list[int]:
+    """For each damage that is found, how many of ten sensors are nearer to it along the deck than the first named."""
+    bridge = simulate.describe("population", seed, n_channels=10)
+    times, places_m = pd.date_range("2025-07-01", periods=10, freq="5h"), {s.name: s.x_m for s in bridge.sensors}
+    model = spanwise.method().adapt(reference=simulate.history(bridge, times, seed, n_samples=32_768))
+    ranks = []
+    for state in bridge.states:
+        place_m = (state.cracks or state.masses or [bridge.supports[state.supports[0].support - 1]])[0].x_m
+        record = simulate.history(bridge, ["2025-07-06"], seed, n_samples=32_768, damage=state)
+        if named := model.predict(record).to_frame()["changed_near"][0].partition(", ")[0]:
+            ranks.append(sum(abs(each - place_m) < abs(places_m[named] - place_m) for each in places_m.values()))
+    return ranks
+
+
 def measured() -> None:
     frame = spanwise.read(SHARED / "weimar-frame/records.csv")
     pipe = spanwise.read(SHARED / "steel-pipe/records.csv").with_columns(role=None)
@@ -139,7 +154,7 @@ def _peer(x: np.ndarray) -> dict:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("part", choices=["years", "surveys", "measured"])
+    parser.add_argument("part", choices=["years", "surveys", "places", "measured"])
     parser.add_argument("--cache", type=Path, help="Keeps the simulated samples: 3 GB for each bridge's two years.")
     parser.add_argument("--bridges", type=int, nargs="+", default=[0, 1])
     parser.add_argument("--no-peers", action="store_true")
@@ -158,5 +173,8 @@ if __name__ == "__main__":
             print((100 * every.groupby(["preset", "state", "reference"]).mean()).unstack().round().to_string())
             damaged = every[~every["state"].str.startswith("healthy")]
             print((100 * damaged.groupby(["preset", "reference"])[["novel", "alarm"]].mean()).round().to_string())
+        elif asked.part == "places":
+            found_ranks = np.concatenate([located(seed) for seed in range(SEED, SEED + 2 * asked.seeds)])
+            print(f"{len(found_ranks)} named; among the nearest three of ten: {np.mean(found_ranks < 3):.0%}")
         else:
             measured()

@@ -35,6 +35,12 @@ def test_ten_recordings_find_a_crack_whatever_the_traffic(brief):
     assert all(novel(brief, decks.records(MILD, 3, n_windows=8, change=decks.CRACK)))
 
 
+def test_the_named_sensor_is_where_the_deck_softened(brief):
+    for channel in (0, 2):
+        softened = decks.records([15], 18, n_windows=8, change=-0.04 * decks.shapes(4)[channel] ** 2)
+        assert brief.predict(softened).to_frame()["changed_near"][0].startswith(f"ch{channel + 1}")
+
+
 def test_one_odd_recording_in_the_reference_does_not_blind_it():
     x = decks.samples(MILD, 0, n_windows=8)
     x[3] = decks.samples([15], 9, n_windows=8, change=np.array([0, 0.05, 0, -0.05]), colour=1.5)[0]

@@ -11,7 +11,7 @@ from spanwise.report.evidence import exhibits
 from spanwise.report.page import is_simulated, write_page
 from spanwise.report.timeline import moments, timeline
 from spanwise.report.tracking import tracking
-from spanwise.report.verdict import alarm_lines, findings, summarise
+from spanwise.report.verdict import UNCHANGED, alarm_lines, findings, summarise
 
 MOST_FINDINGS = 12
 MOST_TABLE_ROWS = 500
@@ -28,7 +28,7 @@ _SHOWN = {
     "prediction_set": "candidates",
     "novelty": "novelty",
     "status": "status",
-    "changed_near": "shapes changed at",
+    "changed_near": "changed near",
 }
 
 
@@ -46,7 +46,7 @@ def write_report(path: str | os.PathLike[str], model: Model, records: Records, d
     found = findings(rows)
     counts = found[found != Status.UNREADABLE].value_counts()
     # What needs attention comes first.
-    in_order = sorted(counts.index, key=lambda name: (name == str(model.healthy), name in list(Status)))
+    in_order = sorted(counts.index, key=lambda name: (name in (str(model.healthy), UNCHANGED), name in list(Status)))
     evidence = [(name, counts[name], exhibits(model, records[found == name])) for name in in_order[:MOST_FINDINGS]]
     if "file" in rows:
         # As the user wrote it, which is shorter than the recording's whole path.

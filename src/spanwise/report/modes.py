@@ -35,7 +35,7 @@ def write_modes(folder: Path, analysis: ModalAnalysis) -> list[Path]:
         modes=pd.DataFrame(
             {
                 "mode": modes["mode"],
-                "frequency (Hz)": [f"{each.frequency_hz:.4g} ± {each.sd_hz:.1g}" for each in modes.itertuples()],
+                "frequency (Hz)": [f"{each.frequency_hz:#.5g} ± {each.sd_hz:.1g}" for each in modes.itertuples()],
                 "damping": modes["damping"].map("{:.2%}".format),
                 "identified in": shares.map("{:.0%}".format).to_numpy(),
             }
@@ -73,12 +73,13 @@ def _spectra(analysis: ModalAnalysis) -> Figure:
         for place, (channel, spectrum) in enumerate(zip(channels, analysis.spectra, strict=True))
     ]
     line = {"type": "line", "yref": "paper", "y0": 0, "y1": 1, "line": {"dash": "dot", "width": 1}}
+    top_hz = float(np.fmin(analysis.frequencies_hz[-1], 1.5 * analysis.modes["frequency_hz"].max()))
     units = {channel.unit for channel in channels}
     unit = f"({plain(channels[0].unit)})²/Hz" if len(units) == 1 and channels[0].unit else "unit²/Hz"
     return figure(
         traces,
         400,
-        xaxis={"title": {"text": "frequency (Hz)"}},
+        xaxis={"title": {"text": "frequency (Hz)"}, "range": [0, top_hz]},
         yaxis={"title": {"text": f"dB re {unit}"}},
         shapes=[line | {"x0": each, "x1": each} for each in analysis.modes["frequency_hz"].tolist()],
     )

@@ -53,8 +53,8 @@ def tracking(detector: Detector | None, rows: pd.DataFrame) -> Tracking | None:
     table = pd.DataFrame(
         {
             "mode": np.arange(len(modes)) + 1,
-            "reference (Hz)": _texts(usual, "{:.4g}"),
-            "latest (Hz)": _texts(latest, "{:.4g}"),
+            "reference (Hz)": _texts(usual, "{:#.4g}"),
+            "latest (Hz)": _texts(latest, "{:#.4g}"),
             "error of one record (Hz)": _texts(pd.DataFrame(errors).median(), "± {:.2g}"),
             "change": _texts(latest / usual - 1, "{:+.2%}"),
             "smallest drop found": _texts(smallest.iloc[1:], "{:.1%}", f"over {curves.index[-1]:.0%}"),

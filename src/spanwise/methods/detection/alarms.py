@@ -20,6 +20,8 @@ USUAL_INTERVAL_S = 3600.0
 LEAST_SPREAD = 0.1
 #: The tail of the reference's excursions is fitted to this many of the largest.
 N_LARGEST = 30
+#: A tail fitted to so few is uncertain, so the threshold aims at this share of the budget.
+AIM = 0.5
 
 
 class Episode(Stored):
@@ -94,7 +96,7 @@ class AlarmRule(Stored):
         if not 0 < false_alarms_per_year < np.inf:
             raise InputError(f"false_alarms_per_year: {false_alarms_per_year} is no rate. Give a number above 0.")
         peaks = np.append(self.excursions, np.zeros(int(len(self.excursions) < N_LARGEST)))
-        allowed = false_alarms_per_year / min(self.supported_per_year, YEAR_S / self.interval_s)
+        allowed = AIM * false_alarms_per_year / min(self.supported_per_year, YEAR_S / self.interval_s)
         if allowed >= len(peaks):
             return float(max(FEWEST_RECORDS, peaks[-1]))
         # One excursion of a single full step is supposed, so that a quiet or short reference still gives a slope.
@@ -143,7 +145,7 @@ def advance(
             continue
         if time and now["last_time"] and (gap_s := (time - now["last_time"]).total_seconds()) > 0:
             # Records that come thicker than the reference's share their weather and traffic, and so their weight.
-            step *= 1 if gap_s > rule.interval_s / 2 else gap_s / rule.interval_s
+            step *= 1 if gap_s >= rule.interval_s / 2 else gap_s / rule.interval_s
         now["last_time"] = time or now["last_time"]
         now["evidence"] = min(max(0.0, now["evidence"] + step), threshold + HOLD)
         if not now["evidence"]:

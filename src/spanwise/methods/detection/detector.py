@@ -8,6 +8,7 @@ from spanwise.methods.detection.alarms import AlarmRule
 from spanwise.methods.detection.reading import Reader
 from spanwise.methods.detection.regimes import Readings, Regimes, Unseen
 from spanwise.methods.detection.scoring import Scorer, distances
+from spanwise.methods.detection.shapes import nearness
 from spanwise.methods.detection.tracking import GUESS
 from spanwise.records.stored import Array, Stored
 
@@ -69,7 +70,7 @@ class Finding(NamedTuple):
     frequencies_hz: np.ndarray
     errors_hz: np.ndarray
     compensated_hz: np.ndarray
-    blame: np.ndarray
+    nearness: np.ndarray
 
     def packed(self) -> np.ndarray:
         return np.hstack(self)
@@ -99,9 +100,9 @@ class Detector(Stored):
     accepted: Array
 
     def judge(
-        self, reading: Readings, n_windows: int, covariates: np.ndarray, added: np.ndarray, n_channels: int
+        self, reading: Readings, n_windows: int, covariates: np.ndarray, added: np.ndarray, scales: np.ndarray
     ) -> Finding:
-        """`added` is the variance that lost channels or noise add to each shift. The model has `n_channels`."""
+        """`added` is the variance that lost channels or noise add to each shift. `scales` are the channels'."""
         scorer, scored, effect = self.blind, reading, np.zeros(len(reading.shifts))
         may_freeze = True
         if weather := self.weather:
@@ -114,7 +115,7 @@ class Detector(Stored):
                     weather.names[0].lower().endswith("_c") and covariates[weather.places[0]] > ABOVE_FROST_C
                 )
                 scorer, scored = (self.informed, informed) if self.informed else (scorer, scored)
-        found, comparison, explained = distances(scorer.regimes, scored, self.pool_windows / n_windows, added)
+        found, comparison = distances(scorer.regimes, scored, self.pool_windows / n_windows, added)
         accepted = [
             scorer.regimes.compare(
                 scored._replace(shifts=reading.shifts - comparison.residuals + reading.shifts - shifts),
@@ -131,7 +132,7 @@ class Detector(Stored):
             frequencies_hz,
             frequencies_hz * reading.errors,
             frequencies_hz * np.exp(-effect),
-            explained if len(explained) == n_channels else np.full(n_channels, np.nan),
+            nearness(scorer.regimes.shapes[comparison.regime] * scales, comparison.residuals, reading.errors),
         )
 
     @property

@@ -19,8 +19,8 @@ MOST_RELEARNT_POOLS = 24
 MOST_ACCEPTED = 16
 #: Healthy shots of one recording stand alone if they are this many. Fewer are pooled with their survey's.
 OWN_POOL_WINDOWS = 4
-#: A channel is named if ignoring it removes this share of the change of shape, and half as much as any other does.
-LEAST_BLAME = 0.25
+#: Up to three channels are named: those whose nearness is at least this, and this share of the greatest.
+LEAST_NEARNESS, RIVAL_SHARE = 0.3, 0.7
 STIFFENED = "Every frequency is above the reference's, as in a frost that it has not seen."
 
 
@@ -45,7 +45,7 @@ class Lookout:
         if np.isfinite(hearing.snr_db):
             # Noise blunts a peak but does not move it. It does bend shapes, so they are left out.
             reading, added = reading._replace(shapes=reading.shapes[:, :0]), added + reading.errors**2 / 2
-        return self.detector.judge(reading, len(windows), covariates, added, len(self._scales)).packed()
+        return self.detector.judge(reading, len(windows), covariates, added, self._scales[:, 0]).packed()
 
     def unpack(self, table: np.ndarray) -> Finding:
         return Finding.unpack(table, len(self.detector.reader.modes))
@@ -60,13 +60,13 @@ class Lookout:
 
     def columns(self, table: np.ndarray, n_windows: np.ndarray, novel: np.ndarray) -> dict[str, Any]:
         """The columns that rows' mean findings add to a diagnosis."""
-        found, names = self.unpack(table), np.array(self._memory.preparation.names, object)
+        found, names = self.unpack(table), self._memory.preparation.names
         errors_hz = found.errors_hz / np.sqrt(np.maximum(np.ceil(n_windows / BLOCK_WINDOWS), 1))[:, None]
         near = [""] * len(table)
-        for row in np.flatnonzero(novel & ~np.isnan(found.blame[:, 0])):
-            blame = found.blame[row]
-            named = [each for each in np.argsort(-blame)[:3] if blame[each] >= max(LEAST_BLAME, blame.max() / 2)]
-            near[row] = ", ".join(names[named])
+        for row in np.flatnonzero(novel & ~np.isnan(found.nearness[:, 0])):
+            nearness = found.nearness[row]
+            least = max(LEAST_NEARNESS, RIVAL_SHARE * nearness.max())
+            near[row] = ", ".join(names[each] for each in np.argsort(-nearness)[:3] if nearness[each] >= least)
         parts = {"hz": found.frequencies_hz, "sd_hz": errors_hz, "compensated_hz": found.compensated_hz}
         modes = range(errors_hz.shape[1])
         return {"changed_near": near, **{f"f{k + 1}_{name}": parts[name][:, k] for k in modes for name in parts}}

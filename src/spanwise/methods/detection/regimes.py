@@ -164,7 +164,7 @@ def _fit(readings: Readings, bent: bool) -> dict[str, np.ndarray]:
     # Few pools leave some directions with too little scatter. The typical direction lends them its own: an
     # average would spread one large unmeasured condition over every mode.
     sizes = np.linalg.eigvalsh(covariance / np.sqrt(np.outer(usual, usual)))
-    typical = np.clip(sizes[-1 - min(n_modes, round(n_free)) // 2], 0.3, 4)
+    typical = np.clip(sizes[-1 - min(n_modes, round(n_free)) // 2], 0.2, 4)
     covariance += np.diag(usual) * typical * min(1, (n_modes + 2) / n_free)
     return {
         "centres": centre,

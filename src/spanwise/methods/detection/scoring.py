@@ -71,8 +71,8 @@ def held_out(
 
 def distances(
     regimes: Regimes, reading: Readings, shortness: float = 1.0, added: np.ndarray | float = 0.0
-) -> tuple[Distances, Comparison, np.ndarray]:
-    """One reading's distances, its comparison, and how much of its change of shape each channel explains.
+) -> tuple[Distances, Comparison]:
+    """One reading's distances, and the comparison of its shifts.
 
     `shortness` is the reference's pool size over this one's, and `added` a further variance of each shift.
     """
@@ -82,9 +82,9 @@ def distances(
     regime = comparison.regime
     noises = reading.errors**2 / (regimes.usual_errors[regime] + added)
     blurs = np.maximum(shortness * np.maximum(reading.blurs / regimes.usual_blurs[regime], 1), np.sqrt(noises))
-    shapes, explained = shape_distance(reading.shapes, regimes.shapes[regime], regimes.shape_precisions[regime], blurs)
+    shapes = shape_distance(reading.shapes, regimes.shapes[regime], regimes.shape_precisions[regime], blurs)
     lost = np.count_nonzero(noises > shortness * LOST**2) / max(len(noises), 1.5)
-    return Distances(np.sqrt(comparison.squared), shapes, lost), comparison, explained
+    return Distances(np.sqrt(comparison.squared), shapes, lost), comparison
 
 
 def _high(values: np.ndarray) -> float:

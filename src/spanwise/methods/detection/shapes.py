@@ -72,16 +72,11 @@ def fit_shapes(shapes: np.ndarray, blurs: np.ndarray) -> dict[str, np.ndarray]:
     return {"shapes": mean, "shape_precisions": np.linalg.inv(covariance).astype(np.float32), "usual_blurs": usual}
 
 
-def shape_distance(
-    shapes: np.ndarray, usual: np.ndarray, precisions: np.ndarray, noises: np.ndarray
-) -> tuple[float, np.ndarray]:
-    """How far shapes lie from the usual ones, and how much of that each channel explains, from 0 to 1.
-
-    `noises` says how many times noisier than usual each mode is.
-    """
+def shape_distance(shapes: np.ndarray, usual: np.ndarray, precisions: np.ndarray, noises: np.ndarray) -> float:
+    """How far shapes lie from the usual ones. `noises` says how many times noisier than usual each mode is."""
     n_channels = shapes.shape[1]
     if n_channels < FEWEST_CHANNELS:
-        return 0.0, np.zeros(n_channels)
+        return 0.0
     pulled, along = ((precisions @ each[..., None])[..., 0] for each in (shapes - usual, usual))
     squared = np.vecdot(shapes - usual, pulled)[:, None]
     # A wrong gain moves a unit shape within the plane of the usual shape and that channel's axis.
@@ -90,5 +85,18 @@ def shape_distance(
     without = squared - shared**2 / size - (pulled - along * shared / size) ** 2 / across
     each = np.maximum(np.hstack([squared, without]), 0) / (n_channels * noises[:, None])
     distances = KNEE * np.expm1(np.log1p(each / KNEE).mean(axis=0))
-    explained = 1 - distances[1:] / (distances[0] + 1e-12)
-    return float(np.sqrt(min(distances[0], ONE_SENSOR * distances[1:].min()))), explained
+    return float(np.sqrt(min(distances[0], ONE_SENSOR * distances[1:].min())))
+
+
+def nearness(shapes: np.ndarray, residuals: np.ndarray, errors: np.ndarray) -> np.ndarray:
+    """For each channel, the correlation between how much each mode moves it and how much that mode has dropped.
+
+    A loss of stiffness, or added mass, lowers most the modes that move most at its place. `shapes` are in the
+    channels' own units. NaN where there are too few modes or channels to say.
+    """
+    weights = 1 / (errors**2 + 0.002**2)
+    if np.count_nonzero(weights > weights.max() / 25) < 3 or shapes.shape[1] < 2:
+        return np.full(shapes.shape[1], np.nan)
+    motions = shapes**2 / (np.sum(shapes**2, axis=1, keepdims=True) + 1e-300)
+    motions, drops = (each - np.average(each, axis=0, weights=weights) for each in (motions, -residuals))
+    return (weights * drops) @ motions / np.sqrt(weights @ motions**2 * (weights @ drops**2) + 1e-300)
