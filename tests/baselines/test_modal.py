@@ -22,7 +22,7 @@ def cloud(seed, shift=0.0, twist=0.0):
 
 def gap(points, others):
     """The largest distance between the two sets' means of a class, over the spread of the first."""
-    apart = [np.linalg.norm((points - others)[CLASSES == each].mean(axis=0)) for each in range(3)]
+    apart = [np.linalg.norm((points - others)[each == CLASSES].mean(axis=0)) for each in range(3)]
     return max(apart) / np.sqrt(points.var(axis=0).sum())
 
 
