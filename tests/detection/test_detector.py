@@ -122,6 +122,16 @@ def test_healthy_shots_are_accepted_and_the_crack_still_is_not(brief):
     assert all(novel(taught, decks.records(MILD[:3], 16, change=decks.CRACK, n_windows=8)))
 
 
+def test_shots_with_a_dead_sensor_do_not_end_the_tracking(brief):
+    x = decks.samples([15] * 3, 19, np.array([[0.1], [0], [-0.04]]) * [1, 0, 0.5, 0], n_windows=8)
+    x[:, 1] = 0
+    taught = brief.adapt(shots=Records.from_array(x[:1], 100, label="seized"))
+    rows = taught.predict(Records.from_array(x[1:], 100)).to_frame()
+    assert rows["novel"].tolist() == [False, True]
+    assert rows["f1_hz"].tolist() == pytest.approx([4, 3.84], abs=0.03)
+    assert taught.modes.filter(like="shape").shape == (4, 3)
+
+
 @pytest.mark.parametrize("n_channels", [1, 12])
 def test_few_and_many_channels(n_channels):
     model = spanwise.method().adapt(reference=decks.records(MILD, 0, every="5h", n_channels=n_channels))

@@ -113,10 +113,11 @@ class Scanner:
             if channels := tuple(channel for channel, used in enumerate(mask) if used):
                 hearings.setdefault(Hearing(channels, noise), []).append(window)
         own, pooled = np.full((2, len(windows), self.n_classes + 2), np.nan)
-        found = self._no_findings(len(windows))
+        found = self._find(hearings, windows, rows, pools)
+        settled = ~np.isnan(found[:, 0]) if self.detecting and self.detecting.suffices else None
         for hearing, heard in hearings.items():
-            members = self._detect(hearing, windows, np.array(heard), rows, pools, found)
-            if not len(members):
+            members = heard if settled is None else [window for window in heard if not settled[window]]
+            if not members:
                 continue
             each, together = self.assess(
                 hearing, windows[np.ix_(members, hearing.channels)], rows[members], pools[members]
@@ -128,24 +129,22 @@ class Scanner:
     def _no_findings(self, n_windows: int) -> np.ndarray:
         return np.full((n_windows, self.detecting.width if self.detecting else 0), np.nan, np.float32)
 
-    def _detect(
-        self,
-        hearing: Hearing,
-        windows: np.ndarray,
-        members: np.ndarray,
-        rows: np.ndarray,
-        pools: np.ndarray,
-        found: np.ndarray,
+    def _find(
+        self, hearings: dict[Hearing, list[int]], windows: np.ndarray, rows: np.ndarray, pools: np.ndarray
     ) -> np.ndarray:
-        """Fill in `found` for the pools that are long enough. Gives the members that are still to be assessed."""
-        if not self.detecting:
-            return members
-        sizes = np.bincount(pools[members])
-        is_long = sizes >= self.detecting.fewest_windows
-        for pool in np.flatnonzero(is_long):
-            chosen = members[pools[members] == pool]
-            found[chosen] = self.detecting.find(hearing, windows[np.ix_(chosen, hearing.channels)], rows[chosen[0]])
-        return members[~is_long[pools[members]]] if self.detecting.suffices else members
+        """What is found in each pool's windows that share their channels. They are all taken at their worst noise."""
+        found = self._no_findings(len(windows))
+        if not self.detecting or pools[-1] + 1 == len(pools):
+            return found
+        groups: dict[tuple[int, tuple[int, ...]], dict[int, float]] = {}
+        for hearing, members in hearings.items():
+            for window in members:
+                groups.setdefault((pools[window], hearing.channels), {})[window] = hearing.snr_db
+        for (_, channels), noises in groups.items():
+            if len(chosen := sorted(noises)) >= self.detecting.fewest_windows:
+                hearing = Hearing(channels, min(noises.values()))
+                found[chosen] = self.detecting.find(hearing, windows[np.ix_(chosen, channels)], rows[chosen[0]])
+        return found
 
 
 def _by_majority(faults: np.ndarray, sizes: list[int]) -> np.ndarray:

@@ -7,21 +7,16 @@ from threading import Lock
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 from pydantic import Field
 
 from spanwise.features.choosing import PreparationSettings
 from spanwise.features.guard import Guard
 from spanwise.features.preparation import Preparation
 from spanwise.methods.conditions import outside_conditions
-from spanwise.methods.detection.alarming import Alarming
-from spanwise.methods.detection.alarms import AlarmRule
+from spanwise.methods.detection.carrying import Carrying
 from spanwise.methods.detection.detector import Detector
-from spanwise.methods.detection.learning import learn_detector
-from spanwise.methods.detection.lookout import Lookout, with_healthy_shots
+from spanwise.methods.detection.lookout import Lookout
 from spanwise.methods.detection.pools import FEWEST_WINDOWS
-from spanwise.methods.detection.sensitivity import detection_curves
-from spanwise.methods.detection.settings import DetectionSettings
 from spanwise.methods.explanation import Explanation, explain
 from spanwise.methods.familiarity import MIN_HEALTHY_WINDOWS
 from spanwise.methods.gathering import covariate_values
@@ -55,7 +50,7 @@ class Adapted(Stored):
     detector: Detector | None = None
 
 
-class WindowedModel(Alarming, Model):
+class WindowedModel(Carrying, Model):
     """A model that judges windows, pools them by row, and learns again without a sensor that fails."""
 
     state_type = Adapted
@@ -79,7 +74,7 @@ class WindowedModel(Alarming, Model):
             judge = _learn(self.method, self.settings, memory, every_channel)
             known = [memory.reference.windows, memory.shots.windows]
             guard = Guard.learn(known, memory.preparation, self.settings.match_noise, self.settings.check_sensors)
-        detector, said = self._detector(roles.reference, memory)
+        detector, said = self._next_detector(roles.reference, memory, self.settings, self.settings.conditions)
         memory = memory.model_copy(update={"log": (*memory.log, said)}) if said and said not in memory.log else memory
         adapted = Adapted(memory=memory, scales=memory.scales(), judge=judge, guard=guard, detector=detector)
         return type(self)(self.method, self.settings, adapted)
@@ -111,36 +106,11 @@ class WindowedModel(Alarming, Model):
 
     @property
     def detector(self) -> Detector | None:
-        """What the default learnt of the modes in a reference of several recordings."""
         return self._state.detector if self._state else None
 
     @property
-    def modes(self) -> pd.DataFrame:
-        """The reference's modes: `frequency_hz`, its `sd_hz`, `damping`, and the shape at each channel."""
-        if not self.detector:
-            return pd.DataFrame(columns=["mode", "frequency_hz", "sd_hz", "damping"])
-        return self.detector.reader.modes.to_frame(self.preparation.names, self._adapted.scales)
-
-    def detectability(self) -> pd.DataFrame:
-        """Probability of detection: the share of single records that are novel, by drop in frequency and by mode.
-
-        The index is the drop, such as 0.02. The column ``all`` is for all modes together.
-        """
-        if not self.detector:
-            raise InputError(
-                f"{self.method.name}: the model tracks no modes. Adapt the default to a reference of six or more "
-                "recordings, each of two windows or more."
-            )
-        return detection_curves(self.detector)
-
-    @property
     def scales(self) -> np.ndarray:
-        """Each channel's usual RMS, shape (n_channels, 1)."""
         return self._adapted.scales
-
-    @property
-    def alarm_rule(self) -> AlarmRule:
-        return self.detector.rule if self.detector else AlarmRule()
 
     @property
     def classes(self) -> list[Label]:
@@ -186,17 +156,6 @@ class WindowedModel(Alarming, Model):
                 f"{self.method.name}: the model knows no structure yet. Adapt it to a reference or shots first."
             )
         return self._state
-
-    def _detector(self, reference: Records, memory: Memory) -> tuple[Detector | None, str]:
-        """A new reference gives a new detector. Also gives a line for the log, or an empty one."""
-        detector, said = self.detector, ""
-        if not (isinstance(self.settings, DetectionSettings) and self.settings.detect):
-            return None, said
-        if len(reference):
-            detector, said = learn_detector(reference, memory, self.settings.conditions, self.settings.weather_shift)
-        elif detector and memory.preparation != self.preparation:
-            detector, said = None, "A channel was dropped, so modes are no longer tracked. Give the reference again."
-        return detector and with_healthy_shots(detector, memory), said
 
     def _scan(
         self, records: Records, lookout: Lookout | None, brief: bool

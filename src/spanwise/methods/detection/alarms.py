@@ -182,7 +182,7 @@ def row_times(rows: pd.DataFrame) -> list[datetime | None]:
     times = pd.to_datetime(rows["time"], utc=True, errors="coerce", format="ISO8601")
     if "start_s" in rows:
         times += pd.to_timedelta(rows["start_s"].astype(float).fillna(0), unit="s")
-    return [None if time is pd.NaT else time for time in times.dt.floor("us").dt.to_pydatetime()]
+    return [None if time is pd.NaT else time for time in pd.DatetimeIndex(times).floor("us").to_pydatetime()]
 
 
 def row_seconds(rows: pd.DataFrame) -> np.ndarray:

@@ -87,6 +87,7 @@ class Detector(Stored):
 
     unseen : for each of those two, the weather that the reference was too short to meet.
     accepted : for each group of healthy shots, its shifts and their errors. Shape (n_groups, 2, n_modes).
+    added : the variance that channels dropped since the reference add to each shift, in a pool of one window.
     """
 
     reader: Reader
@@ -98,6 +99,7 @@ class Detector(Stored):
     history: History
     rule: AlarmRule
     accepted: Array
+    added: Array
 
     def judge(
         self, reading: Readings, n_windows: int, covariates: np.ndarray, added: np.ndarray, scales: np.ndarray

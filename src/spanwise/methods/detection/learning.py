@@ -107,6 +107,7 @@ def learn_detector(
         history=history,
         rule=_rule(novelties[inside], times_s[inside], rows[inside], n_days),
         accepted=np.empty((0, 2, len(reader.modes))),
+        added=np.zeros(len(reader.modes)),
     )
     n_lost = len(plans) - len(places)
     problem = f" {next(iter(pools.problems.values()))}" if pools.problems else ""

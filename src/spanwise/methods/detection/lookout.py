@@ -41,7 +41,7 @@ class Lookout:
             with self._relearning:
                 reader, added = self._relearnt(hearing.channels)
         reading = reader.read(windows / self._scales[list(hearing.channels)], self._memory.preparation)
-        added = added / len(windows)
+        added = (added + self.detector.added) / len(windows)
         if np.isfinite(hearing.snr_db):
             # Noise blunts a peak but does not move it. It does bend shapes, so they are left out.
             reading, added = reading._replace(shapes=reading.shapes[:, :0]), added + reading.errors**2 / 2
@@ -70,6 +70,23 @@ class Lookout:
         parts = {"hz": found.frequencies_hz, "sd_hz": errors_hz, "compensated_hz": found.compensated_hz}
         modes = range(errors_hz.shape[1])
         return {"changed_near": near, **{f"f{k + 1}_{name}": parts[name][:, k] for k in modes for name in parts}}
+
+    def without_channels(self, kept: list[str]) -> Detector:
+        """The detector for a model that has only the `kept` channels from now on."""
+        channels, detector = [self._memory.preparation.names.index(name) for name in kept], self.detector
+        reader, added = self._relearn(tuple(channels))
+
+        def narrowed(holder: Any) -> Any:
+            return holder.model_copy(
+                update={"shapes": holder.shapes.take(channels, 1 if holder is reader.modes else 2)}
+            )
+
+        scorers = {"blind": detector.blind, "informed": detector.informed}
+        changes = {
+            name: each and each.model_copy(update={"regimes": narrowed(each.regimes)}) for name, each in scorers.items()
+        }
+        reader = reader.model_copy(update={"modes": narrowed(reader.modes)})
+        return detector.model_copy(update={**changes, "reader": reader, "added": detector.added + added})
 
     def _relearn(self, channels: tuple[int, ...]) -> tuple[Reader, np.ndarray]:
         """Only the template is learnt again. Frequencies are the structure's, so the whole reference still holds."""
