@@ -143,12 +143,15 @@ def test_a_log_shows_the_time_left(monkeypatch, capsys):
 @pytest.mark.skipif(sys.platform != "linux", reason="finds the workers in /proc")
 def test_two_workers_give_the_local_result_although_one_is_killed(tmp_path):
     manifest = frames.write(tmp_path, "source", n_records=4, n_samples=256)
-    settings = SMALL | {"max_steps": 90, "batch_size": 6, "piece_size": 2}
+    settings = SMALL | {"max_steps": 76, "batch_size": 6, "piece_size": 2}
     arguments = [f"--set={name}={str(value).replace(',)', ')')}" for name, value in settings.items()]
     output = tmp_path / "models" / "fitted.model"
-    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--max-restarts=1"]
+    # Forked from a torchrun that has done the imports, the four workers start in no time.
+    launcher = "import scipy.signal, torch._dynamo, spanwise.methods, torch.distributed.run as run; run.main()"
+    torchrun = [sys.executable, "-c", launcher, "--start-method=fork", "--nproc-per-node=2", "--max-restarts=1"]
     loopback = ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
-    fit = ["-m", "spanwise", "fit", manifest, "--method=simsiam-scconv", *arguments, "-o", output]
+    script = Path(spanwise.__file__).with_name("__main__.py")
+    fit = ["--run-path", script, "fit", manifest, "--method=simsiam-scconv", *arguments, "-o", output]
     environment = os.environ | {"OMP_NUM_THREADS": "1", "GLOO_SOCKET_IFNAME": "lo"}
     rounds, killed, deadline = [], False, time.monotonic() + 400
     with subprocess.Popen([*torchrun, *loopback, *fit], env=environment, stdout=subprocess.PIPE, text=True) as run:
@@ -161,11 +164,11 @@ def test_two_workers_give_the_local_result_although_one_is_killed(tmp_path):
                     workers = Path(f"/proc/{run.pid}/task/{run.pid}/children").read_text().split()
                     os.kill(int(workers[-1]), signal.SIGKILL)
                     killed = True
-                time.sleep(0.02)
+                time.sleep(0.05)
         finally:
             run.terminate()
         printed = run.stdout.read()
-    assert run.returncode == 0 and killed and printed.count("90 steps") == 1
+    assert run.returncode == 0 and killed and printed.count("76 steps") == 1
     assert rounds == sorted(rounds), "it began again"
     assert list(output.parent.iterdir()) == [output]
     assert same(spanwise.load(output), model(**settings).fit(manifest))
