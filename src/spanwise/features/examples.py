@@ -42,6 +42,8 @@ class Training:
     surveys: np.ndarray
     sample_rate_hz: float
     band_hz: tuple[float, float]
+    #: When each numbered recording was made, or NaN.
+    times_s: np.ndarray
 
     @property
     def baseline(self) -> np.ndarray:

@@ -51,5 +51,9 @@ def try_learner(learner: Learner, gram: np.ndarray, shots: Shots) -> Trial:
 
 def try_ridge(gram: np.ndarray, shots: Shots, penalty: float, balanced: bool = True) -> Trial:
     """The trial of ridge on a kernel of the shots alone. Unless `balanced`, classes count by their windows."""
+    return try_learner(ridge_learner(gram, shots, penalty, balanced), gram, shots)
+
+
+def ridge_learner(gram: np.ndarray, shots: Shots, penalty: float, balanced: bool = True) -> Learner:
     fit = fair_ridge if balanced and shots.uneven else partial(ridge, balanced=balanced)
-    return try_learner(lambda kept: fit(gram, np.where(kept, shots.classes, -1), penalty), gram, shots)
+    return lambda kept: fit(gram, np.where(kept, shots.classes, -1), penalty)

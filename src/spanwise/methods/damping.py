@@ -16,13 +16,18 @@ class Damping(Stored):
     @classmethod
     def learn(cls, deviations: np.ndarray, strength: float) -> "Damping":
         """Learn from rows of shape (n_rows, n_features). λ is `strength` times the mean variance."""
+        # Only adapting needs this, and diagnosing should not wait for it.
+        from scipy.linalg import solve_triangular
+
         rows = deviations.astype(float)
         if not rows.any():
             return cls(directions=rows[:0])
         if len(rows) > rows.shape[1]:
             rows = np.asarray(np.linalg.qr(rows, mode="r"))
         # Woodbury's identity gives what an SVD of the rows would, ten times as fast.
-        return cls(directions=_whitened(rows @ rows.T, rows, strength / len(rows)))
+        gram = rows @ rows.T
+        factor = np.linalg.cholesky(gram + strength * gram.diagonal().mean() * np.eye(len(gram)))
+        return cls(directions=solve_triangular(factor, rows, lower=True, check_finite=False))
 
     def duals(self, vectors: np.ndarray) -> np.ndarray:
         """Rows whose plain dot product with any vector is the damped inner product."""
@@ -31,20 +36,3 @@ class Damping(Stored):
     def squared_lengths(self, vectors: np.ndarray) -> np.ndarray:
         along = vectors @ self.directions.T
         return np.vecdot(vectors, vectors) - np.vecdot(along, along)
-
-
-def damped_gram(gram: np.ndarray, deviations_shape: tuple[int, ...], strength: float) -> np.ndarray:
-    """The damped inner products of some points, from the plain ones of the deviations followed by those points."""
-    n = deviations_shape[0]
-    if not gram[:n, :n].any():
-        return gram[n:, n:]
-    along = _whitened(gram[:n, :n], gram[:n, n:], strength / min(deviations_shape))
-    return gram[n:, n:] - along.T @ along
-
-
-def _whitened(gram: np.ndarray, right: np.ndarray, share_of_trace: float) -> np.ndarray:
-    # Only adapting needs this, and diagnosing should not wait for it.
-    from scipy.linalg import solve_triangular
-
-    factor = np.linalg.cholesky(gram + share_of_trace * np.trace(gram) * np.eye(len(gram)))
-    return solve_triangular(factor, right, lower=True, check_finite=False)

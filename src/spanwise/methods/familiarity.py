@@ -15,8 +15,11 @@ MIN_HEALTHY_WINDOWS = 4
 LIMIT_LEVEL = 0.995
 #: Limits learnt inside a single recording have seen no other traffic, and are widened by this factor.
 ONE_RECORDING_MARGIN = 1.5
-#: A record is of an unknown state when it is off its class by this share of the way to the next class, squared.
-SEPARATION_SHARE = 0.5
+#: A class reaches this share of its squared distance to the next class, or else to the origin: traffic varies the
+#: mark of a large change more than that of a small one.
+SEPARATION_SHARE, SIZE_SHARE = 0.25, 0.2
+#: The share of the reference's worst scatter that is added to that.
+SCATTER_SHARE = 0.75
 
 
 class Sample(NamedTuple):
@@ -24,19 +27,23 @@ class Sample(NamedTuple):
     recordings: np.ndarray
 
 
-class Novelty(Stored):
-    """The squared distance from the origin that healthy records stay under, by how many windows they pool."""
+class Limits(Stored):
+    """Squared distances, by how many windows a record pools."""
 
     pool_sizes: Array
     limits: Array
 
+    def at(self, n_windows: np.ndarray) -> np.ndarray:
+        return np.exp(np.interp(np.log(n_windows), np.log(self.pool_sizes), np.log(self.limits)))
+
 
 class Membership(Stored):
-    """How far from its centroid a record of each class may lie: `window_noise` / n_windows + its reach."""
+    """How far from its centroid a record of each class may lie: `window_noise` / n_windows + `scatter` + its reach."""
 
     centroids: Array
     duals: Array
     window_noise: float
+    scatter: Limits
     reaches: Array
     #: Shots of one recording a class show too little of it. A clear answer then counts for up to twice the reach.
     lenient: bool
@@ -47,7 +54,7 @@ class Familiarity(Stored):
 
     origin: Array
     damping: Damping
-    novelty: Novelty | None
+    novelty: Limits | None
     membership: Membership | None
 
     def measure(
@@ -58,12 +65,12 @@ class Familiarity(Stored):
         squared = np.maximum(self.damping.squared_lengths(offsets), 0)
         novelty = strangeness = np.full(len(features), np.nan)
         if self.novelty:
-            limits = np.exp(np.interp(np.log(n_windows), np.log(self.novelty.pool_sizes), np.log(self.novelty.limits)))
-            novelty = np.sqrt(squared / limits)
+            novelty = np.sqrt(squared / self.novelty.at(n_windows))
         if known := self.membership:
             best = probabilities.argmax(axis=1)
             to_class = squared + np.vecdot(known.centroids[best] - 2 * offsets, known.duals[best])
-            strangeness = np.sqrt(np.maximum(to_class, 0) / (known.window_noise / n_windows + known.reaches[best]))
+            allowed = known.window_noise / n_windows + known.scatter.at(n_windows) + known.reaches[best]
+            strangeness = np.sqrt(np.maximum(to_class, 0) / allowed)
             strangeness /= 1 + known.lenient * probabilities.max(axis=1) ** 4
         return novelty, strangeness
 
@@ -73,28 +80,38 @@ def learn_familiarity(
     labelled: Sample,
     shots: Shots,
     is_healthy: np.ndarray,
+    healthy_class: int | None,
     strength: float,
     weather: np.ndarray | None,
+    margin: float,
 ) -> Familiarity:
-    """Learn from the features of reference and labelled windows. `is_healthy` marks the user's healthy shots."""
+    """Learn from the features of reference and labelled windows. `is_healthy` marks the user's healthy shots.
+
+    `margin` multiplies the squared distances that healthy records are allowed.
+    """
     has_reference = len(reference.features) > 0
     healthy = reference if has_reference else Sample(*(column[is_healthy] for column in labelled))
     origin = (healthy if len(healthy.features) else labelled).features.mean(axis=0)
     damping = Damping.learn(reference.features - origin, strength)
     offsets = labelled.features - origin
 
-    novelty, usual = None, np.empty(0)
+    novelty, same_day, usual, allowance = None, None, np.empty(0), 0.0
     if len(healthy.features) >= MIN_HEALTHY_WINDOWS:
         pooled = _held_out_distances(*healthy, strength if has_reference else None)
         usual = pooled[1]
-        limits = np.minimum.accumulate([_upper_limit(distances) for distances in pooled.values()])
+        limits = margin * np.minimum.accumulate([_upper_limit(distances) for distances in pooled.values()])
         if len(np.unique(healthy.recordings)) == 1:
             limits *= ONE_RECORDING_MARGIN
         # Healthy shots show how far another day lies from the reference; without them, it has to be supposed.
         seen = 2 * _lasting_offset(offsets[is_healthy & has_reference], damping, usual.mean())
         supposed = 0.0 if weather is None else float(damping.squared_lengths(weather))
-        novelty = Novelty(pool_sizes=np.array(list(pooled)), limits=limits + max(seen, supposed))
-    membership = _learn_membership(offsets, shots, damping, usual) if shots.n_classes > 1 else None
+        same_day, allowance = Limits(pool_sizes=np.array(list(pooled)), limits=limits), max(seen, supposed)
+        novelty = Limits(pool_sizes=same_day.pool_sizes, limits=limits + allowance)
+    membership = None
+    if shots.n_classes > 1:
+        # A sound structure must not become an unknown state with the weather.
+        allowances = allowance * (np.arange(shots.n_classes) == healthy_class)
+        membership = _learn_membership(offsets, shots, damping, usual, same_day if has_reference else None, allowances)
     return Familiarity(origin=origin, damping=damping, novelty=novelty, membership=membership)
 
 
@@ -134,7 +151,15 @@ def _lasting_offset(offsets: np.ndarray, damping: Damping, window_noise: float) 
     return max(0.0, float(shared))
 
 
-def _learn_membership(offsets: np.ndarray, shots: Shots, damping: Damping, usual: np.ndarray) -> Membership:
+def _learn_membership(
+    offsets: np.ndarray,
+    shots: Shots,
+    damping: Damping,
+    usual: np.ndarray,
+    same_day: Limits | None,
+    allowances: np.ndarray,
+) -> Membership:
+    """`usual` holds held-out healthy windows' squared distances, and `same_day` the limits of the reference's."""
     classes, counts = shots.classes, np.bincount(shots.classes)
     centroids = group_means(offsets, classes)
     duals = damping.duals(centroids)
@@ -145,18 +170,24 @@ def _learn_membership(offsets: np.ndarray, shots: Shots, damping: Damping, usual
     sizes = counts[classes][counts[classes] > 1]
     within = damping.squared_lengths(deviations(offsets, classes)) * sizes / (sizes - 1)
     noises = np.concatenate([within, usual])
+    pool_sizes, scatter = np.ones(1), np.zeros(1)
     if len(noises) >= MIN_HEALTHY_WINDOWS:
         noise = float(max(part.mean() for part in (within, usual) if len(part)))
         errors = noise / counts
-        apart = SEPARATION_SHARE * (separations - errors[:, None] - errors).min(axis=1)
-        reaches = errors + np.maximum(_upper_limit(noises) - noise, apart)
+        apart = np.maximum((separations - errors[:, None] - errors).min(axis=1), 0)
+        reaches = errors + np.maximum(SEPARATION_SHARE * apart, SIZE_SHARE * (gram.diagonal() - errors))
+        scatter[0] = _upper_limit(noises) - noise
+        if same_day:
+            pool_sizes = same_day.pool_sizes
+            scatter = SCATTER_SHARE * noise * (same_day.limits / usual.mean() - 1 / pool_sizes)
     else:
         # With one window a class, noise and separation cannot be told apart.
-        noise, reaches = 0.0, separations.min(axis=1) / SEPARATION_SHARE
+        noise, reaches = 0.0, 2 * separations.min(axis=1)
     return Membership(
         centroids=centroids,
         duals=duals,
         window_noise=noise,
-        reaches=np.maximum(reaches, 1e-12),
+        scatter=Limits(pool_sizes=pool_sizes, limits=np.maximum(scatter, 1e-12)),
+        reaches=reaches + allowances,
         lenient=not shots.independent,
     )

@@ -1,6 +1,7 @@
 """Reads a bounded sample of the rows given to `adapt`, as prepared windows."""
 
 from dataclasses import dataclass, field
+from datetime import UTC
 
 import numpy as np
 
@@ -52,6 +53,7 @@ class Gatherer:
     covariates: list[str]
     recordings: dict[tuple[str, str], int]
     log: list[str] = field(default_factory=list)
+    times_s: dict[int, float] = field(default_factory=dict)
 
     def gather(self, role: str, records: Records, classes: np.ndarray | None = None) -> tuple[Examples, np.ndarray]:
         """The examples of one role, and the `Fault` of each of their channels."""
@@ -61,7 +63,7 @@ class Gatherer:
             for survey, name in zip(records.column("survey"), records.column("recording"), strict=True)
         ]
         numbers = np.array([self.recordings.setdefault(name, len(self.recordings)) for name in names], int)
-        bounds = records.spans_s()
+        bounds, times = records.spans_s(), records.column("time")
         budget = window_budget(role, self.preparation) // max(1, len(np.unique(classes)))
 
         def span(row: int) -> Span:
@@ -71,6 +73,9 @@ class Gatherer:
             try:
                 opened = span(row)
                 self.preparation.match(opened.recording.channels, opened.name)
+                if time := times[row] or opened.recording.start_time:
+                    # A time with no zone is read as UTC, so that the computer's own zone plays no part.
+                    self.times_s[int(numbers[row])] = time.replace(tzinfo=time.tzinfo or UTC).timestamp()
                 return count_windows(opened, self.preparation)
             except InputError as error:
                 if role != "unlabelled":

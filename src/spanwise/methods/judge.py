@@ -9,8 +9,9 @@ from spanwise.features.examples import Examples, Training, evenly, group_means
 from spanwise.features.featurizer import AnyFeaturizer, Featurizer
 from spanwise.features.vibration import VibrationFeatures
 from spanwise.methods.familiarity import Familiarity, Sample, learn_familiarity
+from spanwise.methods.metric import Metric
 from spanwise.methods.ridge import Classifier, Shots
-from spanwise.records.stored import Array, Stored
+from spanwise.records.stored import Stored
 
 #: How many reference windows stand in for healthy shots.
 REFERENCE_SHOTS = 24
@@ -38,25 +39,41 @@ class Judge(Stored):
     features: AnyFeaturizer
     classifier: Classifier | None
     familiarity: Familiarity
-    #: Where set, familiarity is measured on the features' details, each multiplied by its gain.
-    detail_gains: Array | None = None
+    #: What the features pass through on their way to the classifier.
+    metric: Metric | None = None
+    #: Where set, `familiarity` is of the features' details, and this is of their outline.
+    of_outline: Familiarity | None = None
 
     def assess(self, windows: np.ndarray, covariates: np.ndarray, pools: np.ndarray) -> tuple[Evidence, Evidence]:
         """The evidence of each window, and of each pool of windows in the pools' sorted order."""
         features = self.features(windows, covariates).astype(float)
-        each = self.weigh(features, np.ones(len(features)))
+        seen = self.metric(features) if self.metric else features
+        each = self.weigh(features, np.ones(len(features)), seen)
         sizes = np.unique(pools, return_counts=True)[1]
-        return each, each if len(sizes) == len(pools) else self.weigh(group_means(features, pools), sizes)
+        if len(sizes) == len(pools):
+            return each, each
+        return each, self.weigh(group_means(features, pools), sizes, group_means(seen, pools))
 
-    def weigh(self, features: np.ndarray, n_windows: np.ndarray) -> Evidence:
-        probabilities = self.classifier.probabilities(features) if self.classifier else np.ones((len(features), 0))
-        return Evidence(probabilities, *self.familiarity.measure(self.compared(features), n_windows, probabilities))
+    def weigh(self, features: np.ndarray, n_windows: np.ndarray, seen: np.ndarray | None = None) -> Evidence:
+        seen = (self.metric(features) if self.metric else features) if seen is None else seen
+        probabilities = self.classifier.probabilities(seen) if self.classifier else np.ones((len(features), 0))
+        distances = np.array(self.familiarity.measure(self.compared(features), n_windows, probabilities))
+        if isinstance(self.features, VibrationFeatures) and self.of_outline:
+            broad = self.of_outline.measure(self.features.outline(features), n_windows, probabilities)
+            distances = np.maximum(distances, broad)
+        return Evidence(probabilities, *distances)
 
     def compared(self, features: np.ndarray) -> np.ndarray:
         """The features as `familiarity` takes them."""
-        if isinstance(self.features, VibrationFeatures) and self.detail_gains is not None:
-            return self.features.details(features) * self.detail_gains
+        if isinstance(self.features, VibrationFeatures) and self.of_outline:
+            return self.features.details(features)
         return features
+
+    def direction(self, best: int, rival: int) -> np.ndarray:
+        """How much each feature speaks for one class against another."""
+        assert self.classifier
+        direction = self.classifier.weights[:, best] - self.classifier.weights[:, rival]
+        return self.metric.pulled_back(direction) if self.metric else direction
 
 
 @dataclass(frozen=True)
@@ -95,7 +112,7 @@ class Described:
     def split(self) -> Shots:
         return Shots.split(self.classes, self.recordings, self.training.n_classes)
 
-    def familiarity(self, strength: float, weather: np.ndarray | None = None) -> Familiarity:
+    def familiarity(self, strength: float, weather: np.ndarray | None = None, margin: float = 1.0) -> Familiarity:
         """`weather` is a change of the features that another day may bring to a healthy structure."""
         # Reference windows that stand in for shots were not seen on another day.
         is_healthy = (self.classes == self.training.healthy) & (np.arange(len(self.shots)) < len(self.training.shots))
@@ -104,8 +121,10 @@ class Described:
             Sample(self.shots, self.recordings),
             self.split(),
             is_healthy,
+            self.training.healthy,
             strength,
             weather,
+            margin,
         )
 
 

@@ -30,6 +30,8 @@ class Memory(Stored):
     covariates: tuple[str, ...]
     #: The survey and the name of each numbered recording.
     recordings: tuple[tuple[str, str], ...]
+    #: When the numbered recordings were made, where that is known, in seconds since 1970.
+    times_s: dict[int, float]
     reference: Examples
     shots: Examples
     unlabelled: Examples
@@ -69,6 +71,7 @@ class Memory(Stored):
             surveys[1:] - 1,
             rate_hz,
             band_hz,
+            np.array([self.times_s.get(number, np.nan) for number in range(len(self.recordings))]),
         )
 
 
@@ -116,6 +119,7 @@ def remember(roles: Roles, settings: PreparationSettings, healthy: Label | None,
         healthy=classes.healthy,
         covariates=covariates,
         recordings=tuple(numbers),
+        times_s=(old.times_s if old else {}) | gatherer.times_s,
         log=tuple(dict.fromkeys(gatherer.log))[-MOST_LOG_LINES:],
         **sets,
     )

@@ -1,6 +1,7 @@
 """Passes the shots' labels to unlabelled recordings, whose means are far less noisy than single windows."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -9,7 +10,16 @@ from spanwise.methods.ridge import Fit, Shots, fair_ridge, ridge, unbiased
 #: Each round, every class may claim one more recording.
 N_ROUNDS = 5
 #: A guessed label may be wrong, so its recording is penalised by this share of a window's noise.
-GUESS_PENALTY = 0.3
+GUESS_PENALTY, FINAL_PENALTY = 0.3, 0.1
+#: The share of the answer that comes from the model that guesses nothing.
+UNGUESSED_SHARE = 0.4
+CLAIM_PENALTY = 0.05
+#: What the shots' own claims count for, once the first recordings have labels.
+LATER_CLAIMS = 0.5
+#: Recordings are near within about this many of the usual gaps between them.
+NEAR_GAPS = 3
+#: A recording with no one near it hears less.
+SOLITUDE = 0.3
 #: What still sets a recording's mean apart from its class, as a share of a window's noise.
 RECORDING_NOISE = 0.125
 #: How often a shot may lie nearer another recording than its own. With names that match by accident, it is half.
@@ -20,32 +30,63 @@ TRUSTED_ERROR = 0.3
 class Propagation:
     """Learners over a kernel whose points are the shots and then the unlabelled recordings' means.
 
-    `ties`, shape (n_shots, n_recordings), marks the recordings known to share a shot's state.
+    `ties`, shape (n_shots, n_recordings), marks the recordings known to share a shot's state. `nearness` is from
+    `nearness_in_time`.
     """
 
     gram: np.ndarray
     shots: Shots
     ties: np.ndarray
     penalty: float
+    nearness: np.ndarray | None = None
 
     def tied(self, kept: np.ndarray) -> Fit:
         """Learn from the kept shots and the recordings tied to them."""
         return self._fit(self._known(kept)[0], 0)
 
     def guessed(self, kept: np.ndarray) -> Fit:
-        """Also label the other recordings, surest first, and average with `tied` in case that went wrong."""
+        """Also label the other recordings, surest first, and blend with `tied` in case that went wrong."""
         known, free = self._known(kept)
         classes, means = known, slice(len(kept), None)
+        claims = self._claims[kept].T @ np.eye(self.shots.n_classes)[self.shots.classes[kept]]
+        claims = _standardised(claims / np.maximum(np.bincount(known[: len(kept)][kept]), 1))
+        unguessed = self._fit(known, 0)
+        # Where the recordings are all of one state, the other classes must not share them out.
+        behind = unguessed.left_out.max(axis=1, keepdims=True) - unguessed.left_out
+        plausible = free[:, None] & (behind <= np.sqrt(unguessed.left_out[means].var(axis=0).mean()))
         for n_claimed in range(1, N_ROUNDS + 1):
             scores = self._fit(classes, GUESS_PENALTY).left_out
             # What all recordings share is drift since the shots, and not evidence for a class.
-            scores = scores - scores[means].mean(axis=0)
+            scores[means] = _standardised(scores[means]) + claims * (1 if n_claimed == 1 else LATER_CLAIMS)
+            if self.nearness is not None:
+                scores[means] += self._from_neighbours(scores[means], known, self.nearness[means])
             best, margins = scores.argmax(axis=1), np.diff(np.sort(scores, axis=1)[:, -2:])[:, 0]
             classes = known.copy()
             for each in range(self.shots.n_classes):
-                claimed = np.flatnonzero(free & (best == each))
+                claimed = np.flatnonzero(plausible[:, each] & (best == each))
                 classes[claimed[np.argsort(-margins[claimed])[:n_claimed]]] = each
-        return self._fit(classes, GUESS_PENALTY).averaged(self._fit(known, 0))
+        return self._fit(classes, FINAL_PENALTY).blended(unguessed, UNGUESSED_SHARE)
+
+    @cached_property
+    def _claims(self) -> np.ndarray:
+        """How much each shot is like each recording and no other, shape (n_shots, n_recordings).
+
+        Many clean means place a shot better than a few noisy shots place a mean.
+        """
+        n_shots = len(self.shots.classes)
+        among = self.gram[n_shots:, n_shots:]
+        if len(among) < 2:
+            return np.zeros((n_shots, len(among)))
+        return ridge(among, np.arange(len(among)), CLAIM_PENALTY).scores(self.gram[:n_shots, n_shots:])
+
+    def _from_neighbours(self, scores: np.ndarray, known: np.ndarray, nearness: np.ndarray) -> np.ndarray:
+        """What the points near in time say of each recording, heeded as far as they tend to agree with it."""
+        n_shots = len(self.shots.classes)
+        votes = np.concatenate([np.zeros((n_shots, scores.shape[1])), scores])
+        votes[known >= 0] = (np.eye(scores.shape[1])[known[known >= 0]] - 1 / scores.shape[1]) * scores.max()
+        said = nearness @ votes
+        agreement = np.vdot(scores, said) / (np.linalg.norm(scores) * np.linalg.norm(said) + 1e-30)
+        return np.clip(2 * agreement, 0, 1) * said
 
     def _known(self, kept: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each point's class or -1, and a mask of the points that may be guessed."""
@@ -60,10 +101,34 @@ class Propagation:
         is_mean = np.arange(len(classes)) >= len(self.shots.classes)
         if not (classes[is_mean] >= 0).any():
             return (fair_ridge if self.shots.uneven else ridge)(self.gram, classes, self.penalty)
-        lengths = self.gram.diagonal()
-        noise = max(0.0, lengths[~is_mean].mean() - lengths[is_mean].mean())
-        fit = ridge(self.gram, classes, self.penalty, guess_penalty * noise * is_mean)
-        return unbiased(fit, self.gram, classes, noise * (RECORDING_NOISE + ~is_mean))
+        fit = ridge(self.gram, classes, self.penalty, guess_penalty * self._noise * is_mean)
+        return unbiased(fit, self.gram, classes, self._noise * (RECORDING_NOISE + ~is_mean))
+
+    @cached_property
+    def _noise(self) -> float:
+        """A window's squared noise, from how far a typical shot lies from its nearest recording."""
+        lengths, n_shots = self.gram.diagonal(), len(self.shots.classes)
+        nearest = (lengths[:n_shots, None] + lengths[n_shots:] - 2 * self.gram[:n_shots, n_shots:]).min(axis=1)
+        return max(0.0, float(np.median(nearest))) / (1 + RECORDING_NOISE)
+
+
+def _standardised(scores: np.ndarray) -> np.ndarray:
+    scores = scores - scores.mean(axis=0)
+    scores -= scores.mean(axis=1, keepdims=True)
+    return scores / (scores.std() + 1e-12)
+
+
+def nearness_in_time(recordings: np.ndarray, times_s: np.ndarray) -> np.ndarray | None:
+    """For points from the given numbered recordings, the share that each has in each other's neighbourhood."""
+    distinct, index, counts = np.unique(recordings, return_inverse=True, return_counts=True)
+    gaps_s = np.nan_to_num(np.abs(times_s[distinct, None] - times_s[distinct]), nan=np.inf)
+    np.fill_diagonal(gaps_s, np.inf)
+    nearest_s = gaps_s.min(axis=1)
+    if np.isinf(nearest_s).all():
+        return None
+    reach_s = NEAR_GAPS * max(1.0, np.median(nearest_s[np.isfinite(nearest_s)]))
+    weights = (np.exp(-np.minimum(gaps_s / reach_s, 50)) / counts)[np.ix_(index, index)]
+    return weights / (weights.sum(axis=1, keepdims=True) + SOLITUDE)
 
 
 def one_class_each(surveys: np.ndarray, classes: np.ndarray) -> bool:

@@ -36,10 +36,10 @@ class Fit:
     def scores(self, gram: np.ndarray) -> np.ndarray:
         return gram @ self.coefficients + self.bias
 
-    def averaged(self, other: "Fit") -> "Fit":
-        return Fit(
-            *((mine + theirs) / 2 for mine, theirs in zip(vars(self).values(), vars(other).values(), strict=True))
-        )
+    def blended(self, other: "Fit", share: float) -> "Fit":
+        """A mean in which `other` has this share."""
+        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
+        return Fit(*(mine + share * (theirs - mine) for mine, theirs in pairs))
 
 
 #: Learns from the shots that a mask keeps. The shots are the first points of the kernel.

@@ -1,0 +1,90 @@
+"""The default's classifier: a metric learnt from the structure, then ridge on shots and unlabelled recordings."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from spanwise.features.examples import deviations, group_means
+from spanwise.features.vibration import VibrationFeatures
+from spanwise.methods.calibration import Trial, ridge_learner, try_learner
+from spanwise.methods.damping import Damping
+from spanwise.methods.judge import Described, describe
+from spanwise.methods.metric import Metric
+from spanwise.methods.propagation import Propagation, nearness_in_time, one_class_each, trusted_ties
+from spanwise.methods.ridge import Classifier
+from spanwise.methods.vibration_settings import VibrationSettings
+
+UNLABELLED_WEIGHT = 0.5
+#: With more shots than this, guessing labels costs more than it can add.
+MOST_SHOTS_TO_PROPAGATE = 400
+#: Guesses are dropped when they raise the loss of held-out shots by this factor.
+HARMFUL_LOSS = 1.25
+
+
+def learn_classes(
+    described: Described, features: VibrationFeatures, settings: VibrationSettings
+) -> tuple[Metric | None, Classifier]:
+    unlabelled = describe(features, described.training.unlabelled).reshape(-1, described.shots.shape[1])
+    metric, corrections = None, np.ones(1)
+    if settings.decorrelate or settings.unit_length or settings.weigh_bins:
+        nuisance, within = _nuisance(described, unlabelled), deviations(described.shots, described.classes)
+        if not len(nuisance) + len(within):
+            within = described.shots - described.shots.mean(axis=0)
+        origin = described.baseline.mean(axis=0).reshape(features.cross.shape)
+        metric = Metric.learn(origin, nuisance, within, settings.decorrelate, settings.unit_length)
+        described, unlabelled = described.mapped(metric), metric(unlabelled)
+    if metric and settings.weigh_bins:
+        weights, corrections = _bin_weights(metric, described, _nuisance(described, unlabelled))
+        metric, gains = metric.model_copy(update={"weights": weights}), metric.by_feature(weights)
+        described, unlabelled = described.mapped(lambda rows: rows * gains), unlabelled * gains
+
+    uses_unlabelled = len(unlabelled) and (settings.tie != "none" or settings.propagate)
+    means = group_means(unlabelled, described.training.unlabelled.recordings) if uses_unlabelled else unlabelled[:0]
+    centre = described.shots.mean(axis=0)
+    points = np.concatenate([described.shots, means]) - centre
+    duals = Damping.learn(_nuisance(described, unlabelled, UNLABELLED_WEIGHT), settings.damping).duals(points)
+    gram, held_out = duals @ points.T, ((described.shots - centre) * corrections) @ duals.T
+    if len(means):
+        return metric, _try_unlabelled(gram, held_out, described, settings).classifier(duals, centre)
+    shots = described.split()
+    return metric, try_learner(ridge_learner(gram, shots, settings.penalty), held_out, shots).classifier(duals, centre)
+
+
+def _nuisance(described: Described, unlabelled: np.ndarray, unlabelled_weight: float = 1.0) -> np.ndarray:
+    """How windows of one state differ: in the reference, and within each unlabelled recording."""
+    # A stand-in that had shaped the metric would look less noisy than any new healthy window.
+    varying = np.delete(described.reference, described.stand_ins, axis=0)
+    within = deviations(unlabelled, described.training.unlabelled.recordings)
+    return np.concatenate([deviations(varying, np.zeros(len(varying))), unlabelled_weight * within])
+
+
+def _bin_weights(metric: Metric, described: Described, nuisance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The weights, and for each shot the factors that turn them into those learnt without its fold."""
+    shots, classes, folds = described.shots, described.classes, described.split().folds
+    weights, corrections = metric.bin_weights(shots, classes, nuisance), np.ones_like(shots)
+    for fold in range(folds.max() + 1):
+        without = metric.bin_weights(shots[folds != fold], classes[folds != fold], nuisance)
+        ratios = np.square(without / weights * weights.mean() / without.mean())
+        corrections[folds == fold] = metric.by_feature(ratios)
+    return weights, corrections
+
+
+def _try_unlabelled(gram: np.ndarray, held_out: np.ndarray, described: Described, settings: VibrationSettings) -> Trial:
+    training, shots = described.training, described.split()
+    recordings = np.unique(training.unlabelled.recordings)
+    same = (described.recordings[:, None] == recordings) & (settings.tie != "none")
+    numbers = np.append(described.recordings, recordings)
+    nearness = nearness_in_time(numbers, training.times_s) if settings.by_time else None
+    propagation = Propagation(gram, shots, trusted_ties(gram, shots.classes, same), settings.penalty, nearness)
+    trial = try_learner(propagation.tied, held_out, shots)
+    if settings.propagate and len(shots.classes) <= MOST_SHOTS_TO_PROPAGATE:
+        guessed = try_learner(propagation.guessed, held_out, shots)
+        # Only shots held out by recording can show that the guesses went wrong.
+        trial = trial if shots.independent and guessed.loss > HARMFUL_LOSS * trial.loss else guessed
+    surveys = training.surveys[described.recordings]
+    if settings.tie == "survey" and one_class_each(surveys, shots.classes):
+        same = (surveys[:, None] == training.surveys[recordings]) & (surveys[:, None] >= 0)
+        if (ties := trusted_ties(gram, shots.classes, same)).any():
+            # Held out, every shot would take its whole survey with it, so the sharpness stays that found above.
+            return replace(trial, learner=replace(propagation, ties=ties | propagation.ties).tied)
+    return trial
