@@ -60,7 +60,7 @@ class WindowedModel(Carrying, Model):
         self._refitting, self._lookout = Lock(), None
         if state:
             self._refit = lru_cache(N_CACHED_REFITS)(partial(_learn, method, settings, state.memory))
-            self._lookout = state.detector and Lookout(state.detector, state.memory, state.scales)
+            self._lookout = Lookout(state.detector, state.memory, state.scales) if state.detector else None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.method, self.settings, self._state)
@@ -174,7 +174,7 @@ class WindowedModel(Carrying, Model):
             assert lookout
             return lookout.find(hearing, windows, covariates[row])
 
-        detecting = lookout and Detecting(find, lookout.width, FEWEST_WINDOWS, brief)
+        detecting = Detecting(find, lookout.width, FEWEST_WINDOWS, brief) if lookout else None
         scanner = Scanner(self.preparation, len(self.classes), adapted.guard.check, assess, detecting)
         # An extra's compiled code runs its own threads, and may not be entered from two at once.
         return scanner.scan(records, threads=not self.method.extra)

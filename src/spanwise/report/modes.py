@@ -52,7 +52,8 @@ def modes_in_words(analysis: ModalAnalysis) -> str:
     frequencies_hz, n_records = analysis.modes["frequency_hz"], len(analysis.records)
     records = f"{n_records:,} record{'s' * (n_records > 1)}"
     if not len(frequencies_hz):
-        return "No steady mode between {:g} and {:g} Hz in {}.".format(*analysis.preparation.band_hz, records)
+        low_hz, high_hz = analysis.preparation.band_hz
+        return f"No steady mode between {low_hz:g} and {high_hz:g} Hz in {records}."
     lowest = ", ".join(f"{each:.3g}" for each in frequencies_hz[:5])
     if len(frequencies_hz) > 5:
         return f"{len(frequencies_hz)} modes in {records}; the lowest are at {lowest} Hz."

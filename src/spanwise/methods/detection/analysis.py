@@ -142,7 +142,7 @@ def _identified(
     records: Records, modes: Modes, found: list[dsp.IdentifiedModes], places: list[tuple[int, float]]
 ) -> pd.DataFrame:
     identity = records.to_frame()[["recording", *records.covariates]]
-    parts = []
+    parts: list[pd.DataFrame] = []
     for each, (row, time_s) in zip(found, places, strict=True):
         own, theirs, mac = modes.match(each.frequencies_hz, each.shapes)
         measured = {

@@ -75,7 +75,7 @@ def learn_detector(
 
     blind, held = Scorer.learn(readings, folds, False, unseen[0])
     novelties, informed = blind.novelty(held), None
-    weather = _weather(readings, covariates, memory.covariates, conditions)
+    weather = _weather(readings, covariates, memory.covariates, conditions, blind.regimes)
     if weather:
         told = weather.informed(readings, covariates)
         known = ~np.isnan(told.regressors[:, 0])
@@ -121,7 +121,7 @@ def _entry(pool: Pool, reading: Readings) -> tuple:
 
 def _read(pools: Pools, plans: list[np.ndarray], reader: Reader) -> Iterator[tuple | None]:
     def measure(pool: Pool | None) -> tuple | None:
-        return pool and _entry(pool, reader.read(pool.windows, pools.preparation))
+        return _entry(pool, reader.read(pool.windows, pools.preparation)) if pool else None
 
     return map_in_threads(measure, map(pools.read, plans))
 
@@ -165,7 +165,11 @@ def _folds(recordings: np.ndarray) -> np.ndarray:
 
 
 def _weather(
-    readings: Readings, covariates: np.ndarray, names: tuple[str, ...], conditions: tuple[str, ...] | None
+    readings: Readings,
+    covariates: np.ndarray,
+    names: tuple[str, ...],
+    conditions: tuple[str, ...] | None,
+    blind: Regimes,
 ) -> Weather | None:
     """The conditions that most pools have, led by the one that the frequencies follow most closely."""
     closeness = {}
@@ -181,12 +185,13 @@ def _weather(
     chosen = sorted(closeness, key=lambda name: -closeness[name])[: int(np.clip(len(covariates) // 24, 1, 6))]
     places = [names.index(name) for name in chosen]
     celsius = [name.lower().endswith("_c") for name in chosen]
-    weather = Weather.model_construct(
+    weather = Weather(
         names=tuple(chosen),
         places=tuple(places),
         means=np.nanmean(covariates[:, places], axis=0),
         units=np.where(celsius, 1, np.nanstd(covariates[:, places], axis=0)),
+        regimes=blind,
     )
     told = weather.informed(readings._replace(shapes=readings.shapes[..., :0]), covariates)
     regimes = Regimes.learn(told.take(~np.isnan(told.regressors[:, 0])), True, Unseen())
-    return Weather(**dict(weather), regimes=regimes)
+    return weather.model_copy(update={"regimes": regimes})

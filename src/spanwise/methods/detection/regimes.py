@@ -68,6 +68,7 @@ class Regimes(Stored):
     """Each array's first axis is the regime. If `driven`, the first regressor says which one holds."""
 
     driven: bool
+    n_pools: int
     centres: Array
     means: Array
     slopes: Array
@@ -97,13 +98,13 @@ class Regimes(Stored):
             fits.append(_fit(near, driven and n_regimes > 1) | fit_shapes(near.shapes, near.blurs))
         arrays = {name: np.array([fit[name] for fit in fits]) for name in fits[0]}
         arrays["covariances"] += unseen.common**2 + unseen.own**2 * np.eye(readings.shifts.shape[1])
-        return cls(driven=driven, **arrays)
+        return cls(driven=driven, n_pools=n_pools, **arrays)
 
     def compare(self, reading: Readings, added: np.ndarray | float = 0.0) -> Comparison:
         """`added` is a further variance of each shift."""
         near, expected, covariances = self._candidates(reading, added)
         residuals = reading.shifts - expected
-        squared = np.vecdot(residuals, np.linalg.solve(covariances, residuals[..., None])[..., 0])
+        squared = self._squared(residuals[:, None], covariances)[:, 0]
         best = (squared + np.linalg.slogdet(covariances)[1]).argmin()
         return Comparison(int(near[best]), float(squared[best]), residuals[best])
 
@@ -111,9 +112,20 @@ class Regimes(Stored):
         """What `compare` would find with each of the `changes`, shape (..., n_modes), added to the shifts."""
         _, expected, covariances = self._candidates(reading, 0.0)
         residuals = (reading.shifts + changes).reshape(-1, expected.shape[1]) - expected[:, None]
-        squared = np.vecdot(residuals, residuals @ np.linalg.inv(covariances))
+        squared = self._squared(residuals, covariances)
         best = (squared + np.linalg.slogdet(covariances)[1][:, None]).argmin(axis=0)
         return np.take_along_axis(squared, best[None], axis=0).reshape(changes.shape[:-1])
+
+    def _squared(self, residuals: np.ndarray, covariances: np.ndarray) -> np.ndarray:
+        """From residuals of shape (n_regimes, n, n_modes) to (n_regimes, n)."""
+        precisions = np.linalg.inv(covariances)
+        pulled = residuals @ precisions
+        squared = np.vecdot(residuals, pulled)
+        if self.n_pools >= REGIME_POOLS:
+            return squared
+        # A few pools can miss how far one mode strays, so the worst mode's part has Student's tail.
+        worst = (pulled**2 / np.diagonal(precisions, axis1=1, axis2=2)[:, None]).max(axis=-1)
+        return squared - worst + np.minimum(worst, (self.n_pools + 1) * np.log1p(worst / self.n_pools))
 
     def _candidates(self, reading: Readings, added: np.ndarray | float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The regimes that may hold, and the shifts and the covariance that each expects."""

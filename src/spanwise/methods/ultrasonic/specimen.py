@@ -81,7 +81,8 @@ def meet(
     shown = evenly(len(waves), REFERENCE_EXAMPLES).tolist()
     # Only the adapted specimen raises alarms. Each of its references is judged against the others.
     places = range(len(waves)) if number == OWN else shown
-    novelties, held_out = [], {}
+    novelties = []
+    held_out: dict[int, Observation] = {}
     for place in places:
         seen = baseline.observe(waves[place], skipped=place)
         novelties.append(novelty(seen, baseline, None))
