@@ -108,7 +108,9 @@ def test_it_stops_early_on_a_fifth_of_five_shots_or_more():
     assert len(losses) == np.argmin(losses) + 3 < 100
 
 
-@pytest.mark.parametrize("head", [{}, {"head": "softmax", "tune_epochs": 10, "encoder_rate": 5e-5, "extra_weight": 2}], ids=str)
+@pytest.mark.parametrize(
+    "head", [{}, {"head": "softmax", "tune_epochs": 10, "encoder_rate": 5e-5, "extra_weight": 2}], ids=str
+)
 def test_a_users_own_feature_tells_apart_what_the_signal_cannot(head):
     def records(seed):
         stiffness = np.repeat([2e9, 1e9], 6) + np.random.default_rng(seed).normal(0, 5e7, 12)

@@ -166,3 +166,11 @@ def test_whitening_makes_the_baselines_channels_unrelated():
     whitened = Inputs.learn(x, (0.01, 0.3), 2, True, 0.7)(x)[:, 0]
     before, after = (np.corrcoef(np.hstack(each))[0, 1] for each in (x, whitened))
     assert before > 0.9 and abs(after) < 0.5
+
+
+def test_a_wider_band_is_slowed_down_to_where_the_filters_are():
+    noise = np.random.default_rng(0).normal(size=(8, 2, 2048)).astype(np.float32)
+    inputs = Inputs.learn(noise, (0.005, 0.45), 2, True, 0.5).reaching(0.3)
+    made = inputs(noise + 3 * np.sin(2 * np.pi * 0.42 * np.arange(2048)))
+    assert made.shape[-1] == 3072
+    assert np.abs(np.fft.rfft(made[0, 0, 0])).argmax() / 3072 == pytest.approx(0.28, abs=1e-3)

@@ -2,7 +2,9 @@
 
 import os
 import shutil
+import sysconfig
 from contextlib import AbstractContextManager
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -23,4 +25,5 @@ def mixed_precision(settings: EncoderSettings, device: torch.device) -> Abstract
 
 
 def has_compiler() -> bool:
-    return bool(shutil.which(os.environ.get("CXX", "g++")))
+    """Whether torch.compile has what it needs. Python's headers are often a package of their own."""
+    return bool(shutil.which(os.environ.get("CXX", "g++"))) and Path(sysconfig.get_path("include"), "Python.h").exists()

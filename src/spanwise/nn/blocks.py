@@ -10,12 +10,11 @@ import torch
 from torch import nn
 from torch.nn import functional
 
+from spanwise.features.choosing import BAND
 from spanwise.nn.settings import EncoderSettings
 
 #: How far the attention modules narrow their channels.
 SQUEEZE = 16
-#: Where a new bank's filters lie, in cycles a sample: the usual band.
-FILTER_BAND = (0.005, 0.3)
 
 
 def convolution(n_in: int, n_out: int, kernel: int, stride: int = 1) -> nn.Conv2d:
@@ -39,7 +38,7 @@ class FilterBank(nn.Module):
         self.norm = nn.BatchNorm2d(settings.n_filters)
         shape = (settings.n_filters, settings.n_inputs, self.n_taps * self.stride)
         waves = _narrow_filters(*shape) if settings.filters == "narrow" else torch.randn(shape)
-        self.filters.weight.data.copy_(self._folded(functional.normalize(waves, dim=(1, 2))))
+        self.filters.weight.data.copy_(self._folded(waves / waves.norm(dim=(1, 2), keepdim=True)))
 
     def forward(self, windows: torch.Tensor) -> torch.Tensor:
         # A quarter of a filter on each side, or as much as a short window needs to give two steps.
@@ -52,8 +51,8 @@ class FilterBank(nn.Module):
 
 
 def _narrow_filters(n_filters: int, n_channels: int, length: int) -> torch.Tensor:
-    """Tapered waves of evenly spaced frequencies, each with a random pattern over the channels."""
-    phases = 2 * torch.pi * torch.linspace(*FILTER_BAND, n_filters)[:, None, None] * torch.arange(length)
+    """Tapered waves, evenly spread over the usual band, each with a random pattern over the channels."""
+    phases = 2 * torch.pi * torch.linspace(*BAND, n_filters)[:, None, None] * torch.arange(length)
     in_phase, in_quadrature = torch.randn(2, n_filters, n_channels, 1)
     # Sensors move mostly in phase or in opposition.
     waves = in_phase * phases.cos() + in_quadrature / 2 * phases.sin()

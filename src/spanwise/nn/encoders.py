@@ -47,11 +47,12 @@ class ConvEncoder(Encoder):
             widen = [] if before == width else [layer(before, width, 1)]
             blocks = [BLOCKS[settings.encoder](width, settings) for _ in range(settings.depth)]
             self.stages.append(nn.Sequential(*pool, *widen, *blocks))
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.to(memory_format=torch.channels_last)
 
     def feature_map(self, windows: torch.Tensor) -> torch.Tensor:
         maps = self._maps(windows)
-        return torch.cat([functional.adaptive_avg_pool2d(each, maps[-1].shape[2:]) for each in maps], dim=1)[:, :, 0]
+        size = (1, maps[-1].shape[-1])
+        return torch.cat([functional.adaptive_avg_pool2d(each, size) for each in maps], dim=1)[:, :, 0]
 
     def forward(self, windows: torch.Tensor) -> torch.Tensor:
         # With the channels last here too, the gradient comes back in the layout that the kernels want.

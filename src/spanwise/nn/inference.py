@@ -46,7 +46,7 @@ class _Packed(nn.Module):
         geometry = (convolution.padding, convolution.stride, convolution.dilation, convolution.groups)
         weight = torch.ops.mkldnn._reorder_convolution_weight(convolution.weight.to(dtype), *geometry)
         bias = None if convolution.bias is None else convolution.bias.to(dtype)
-        self.arguments = (weight, bias, *geometry, activation, [], "")
+        self.arguments: tuple[object, ...] = (weight, bias, *geometry, activation, [], "")
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         return torch.ops.mkldnn._convolution_pointwise.default(x, *self.arguments)

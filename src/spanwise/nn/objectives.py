@@ -62,7 +62,7 @@ def perceptron(widths: list[int], last_norm: bool = False) -> nn.Sequential:
     layers: list[nn.Module] = []
     for n_in, n_out in pairwise(widths[:-1]):
         layers += [nn.Linear(n_in, n_out, bias=False), nn.BatchNorm1d(n_out), nn.ReLU(inplace=True)]
-    layers.append(nn.Linear(*widths[-2:], bias=not last_norm))
+    layers.append(nn.Linear(widths[-2], widths[-1], bias=not last_norm))
     return nn.Sequential(*layers, *[nn.BatchNorm1d(widths[-1], affine=False)] * last_norm)
 
 

@@ -20,6 +20,7 @@ def new_optimiser(module: torch.nn.Module, settings: PretrainingSettings) -> tor
         return torch.optim.SGD(groups, settings.learning_rate, settings.momentum)
     from timm.optim import Lars
 
+    groups[0]["always_adapt"] = True
     return Lars(groups, settings.learning_rate, settings.momentum, trust_coeff=settings.trust)
 
 

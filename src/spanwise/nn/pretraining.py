@@ -62,14 +62,15 @@ def pretrain(
         objective = objective_class(settings.objective)(new_encoder(settings, seed), settings, corpus.n_classes)
     objective.to(where).register_buffer("n_steps_done", done := torch.zeros((), dtype=torch.int64))
     optimiser = new_optimiser(objective, settings)
-    kept = checkpoint and Checkpoint(checkpoint, writes=team.rank == 0)
+    kept = Checkpoint(checkpoint, writes=team.rank == 0) if checkpoint else None
     n_left = max(0, n_steps - round_steps * len(kept.history() if kept else ()))
     if not team.agree((corpus.digest, n_left)):
         raise InputError(
             "fit: the workers do not see the same source, settings and checkpoint. Give each the same command, "
             "and keep the files and the output on a disk that all share."
         )
-    if _worth_compiling(n_steps * settings.batch_size * corpus.n_samples, settings):
+    # Compiled code has no second derivatives, which an objective with inner steps takes.
+    if not objective.needs_labels and _worth_compiling(n_steps * settings.batch_size * corpus.n_samples, settings):
         objective.encoder.compile(dynamic=False)
 
     def batches(rng: np.random.Generator) -> Iterator[list[tuple[int, Batch, np.ndarray]]]:

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from spanwise.features.choosing import BAND
 from spanwise.features.examples import Training, deviations, evenly
 from spanwise.methods.calibration import try_ridge
 from spanwise.methods.damping import Damping
@@ -48,7 +49,8 @@ def learn_again(training: Training, settings: NetworkSettings, known: NetworkFea
 def learn_inputs(training: Training, settings: NetworkSettings) -> Inputs:
     n_inputs = training.baseline.shape[1] if settings.other_channels == "stem" else settings.n_inputs
     low, high = (edge / training.sample_rate_hz for edge in training.band_hz)
-    return Inputs.learn(training.baseline, (low, high), n_inputs, settings.whiten, settings.compression)
+    inputs = Inputs.learn(training.baseline, (low, high), n_inputs, settings.whiten, settings.compression)
+    return inputs if not settings.n_filters or np.isclose(high, BAND[1], 0.02) else inputs.reaching(BAND[1])
 
 
 def learn_extras(training: Training, settings: NetworkSettings) -> Extras:

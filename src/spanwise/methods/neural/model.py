@@ -12,7 +12,6 @@ from spanwise.methods.neural.corpus import Corpus
 from spanwise.methods.neural.features import Weights, need_torch
 from spanwise.methods.neural.learning import learn_again
 from spanwise.methods.neural.settings import NetworkSettings
-from spanwise.methods.roles import reference_label
 from spanwise.methods.windowed import Adapted, WindowedModel
 from spanwise.records import Diagnosis, InputError, Records
 from spanwise.records.stored import Stored
@@ -47,8 +46,8 @@ class NetworkModel(WindowedModel):
         self.learnt = state or Learnt()
         adapted = self.learnt.adapted
         # A refit, without a sensor or at a noise level, keeps the adapted encoder.
-        refitting = replace(method, learn=partial(learn_again, known=adapted.judge.features)) if adapted else method
-        super().__init__(refitting, settings, adapted)
+        known: Any = adapted and adapted.judge.features
+        super().__init__(replace(method, learn=partial(learn_again, known=known)), settings, adapted)
         self.method = method
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -64,8 +63,7 @@ class NetworkModel(WindowedModel):
         With a folder for `checkpoints`, the same call resumes after a kill, to the same result.
         """
         source = as_records(source)
-        label = reference_label(source[source.is_reference]) if self.settings.healthy is None else None
-        settings = self.settings if label is None else self.settings.model_copy(update={"healthy": label})
+        settings = WindowedModel(self.method, self.settings).fit(source).settings
         pretrained = None if settings.objective == "none" else self._pretrain(source, checkpoints)
         return type(self)(self.method, settings, Learnt(pretrained=pretrained))
 
@@ -102,7 +100,7 @@ class NetworkModel(WindowedModel):
     def describe(self) -> dict[str, str]:
         origin = "not pretrained"
         if fitted := self.pretrained:
-            origin = f"{fitted.n_steps} steps of {self.settings.objective} on {fitted.n_windows:,} windows"
+            origin = f"{fitted.n_steps} steps of {self.settings.objective} on a source of {fitted.n_windows:,} windows"
         return {"encoder": f"{self.settings.encoder}, {origin}", **super().describe()}
 
     def _extras_first(self, records: Records, required: bool) -> Records:
