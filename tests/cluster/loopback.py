@@ -1,6 +1,7 @@
 """A real Dask scheduler and workers on loopback, each a process that a test can kill."""
 
 import json
+import logging
 import multiprocessing
 import os
 import time
@@ -48,4 +49,5 @@ class Loopback:
 def dask(folder, role, *arguments):
     """`dask scheduler` or `dask worker`."""
     os.chdir(folder)
+    logging.disable(logging.INFO)
     import_module(f"distributed.cli.dask_{role}").main(arguments)

@@ -102,15 +102,23 @@ def test_a_mistyped_address_is_explained(address, words):
         pass
 
 
-def test_an_address_where_nothing_listens_is_explained(monkeypatch):
-    monkeypatch.setattr("spanwise.cluster.workers.CONNECT_S", 0.2)
+@pytest.mark.parametrize("listens", [False, True])
+def test_an_address_where_nothing_answers_is_explained(monkeypatch, listens):
+    monkeypatch.setattr("spanwise.cluster.reaching.ANSWER_S", 0.2)
     with socket.socket() as ours:
         ours.bind(("127.0.0.1", 0))
-        with (
-            pytest.raises(ClusterError, match="no Dask scheduler answers"),
-            connect(f"127.0.0.1:{ours.getsockname()[1]}"),
-        ):
+        if listens:
+            ours.listen()
+        address = f"127.0.0.1:{ours.getsockname()[1]}"
+        with pytest.raises(ClusterError, match="no Dask scheduler answers"), connect(address):
             pass
+
+
+def test_a_workers_address_is_not_taken_for_the_schedulers(cluster):
+    with distributed.Client(cluster.address, set_as_default=False) as client:
+        worker = next(iter(client.nthreads()))
+    with pytest.raises(ClusterError, match="no Dask scheduler answers"), connect(worker):
+        pass
 
 
 @contextmanager

@@ -45,7 +45,10 @@ def diagnose(
         data, sample_rate_hz=sample_rate_hz, select=select, time_unit=time_unit, date_order=date_order
     )
     options.protect_inputs([output, report], [model, *data], [records])
-    diagnosis = adapted.predict(records) if cluster is None else spanwise.cluster.predict(adapted, records, cluster)
+    if cluster is None:
+        diagnosis = adapted.predict(records)
+    else:
+        diagnosis = spanwise.cluster.predict(adapted, records, cluster, windows or bool(report))
     rows = diagnosis.to_frame()
     table = diagnosis.windows() if windows else rows
 

@@ -24,20 +24,22 @@ class _Part(NamedTuple):
     quality: pd.DataFrame
 
 
-def predict(model: Model, records: Data, cluster: Any) -> Diagnosis:
+def predict(model: Model, records: Data, cluster: Any, windows: bool = True) -> Diagnosis:
     """What ``model.predict(records)`` gives, worked out on a Dask cluster.
 
     Parameters
     ----------
     records : files are read by the workers, which must see them at the same paths. Arrays are sent.
     cluster : a scheduler's address such as ``tcp://10.0.0.5:8786``, a Dask cluster object, or a `Client`.
+    windows : also judge each window there. If not, `Diagnosis.windows` does that here when it is called.
     """
     records = as_records(records)
     shares = list(_shares(records))
     parts, refused = [], []
     with connect(cluster) as workers, progress.task("Diagnosing", len(records)) as advance:
         tasks = ((records[rows], rows) for rows in shares)
-        for rows, part in zip(shares, workers.map(_attempt, tasks, [model], not model.method.extra), strict=True):
+        done = workers.map(_attempt, tasks, [model, windows], thread_safe=not model.method.extra)
+        for rows, part in zip(shares, done, strict=True):
             if part is None:
                 refused += rows
             else:
@@ -48,8 +50,13 @@ def predict(model: Model, records: Data, cluster: Any) -> Diagnosis:
     if refused:
         # A model raises when it can read no row. Beside one that it can, it reports each of them in its place.
         read = (parts[0].rows["status"] != Status.UNREADABLE).idxmax()
-        parts.append(_diagnose(model, records[[*refused, read]], [*refused, -1]))
-    return _joined(parts)
+        parts.append(_diagnose(model, windows, records[[*refused, read]], [*refused, -1]))
+    verdicts, each, quality = map(_stacked, zip(*parts, strict=True))
+    return Diagnosis(
+        verdicts.sort_index().reset_index(drop=True),
+        _by_row(each).copy if windows else lambda: model.predict(records).windows(),
+        _by_row(quality),
+    )
 
 
 def _shares(records: Records) -> Iterator[list[int]]:
@@ -76,14 +83,14 @@ def _n_bytes(source: Any) -> int:
         return TASK_BYTES // 8
 
 
-def _attempt(model: Model, records: Records, places: list[int]) -> _Part | None:
+def _attempt(model: Model, windows: bool, records: Records, places: list[int]) -> _Part | None:
     try:
-        return _diagnose(model, records, places)
+        return _diagnose(model, windows, records, places)
     except InputError:
         return None
 
 
-def _diagnose(model: Model, records: Records, places: list[int]) -> _Part:
+def _diagnose(model: Model, windows: bool, records: Records, places: list[int]) -> _Part:
     """A row whose place is -1 is left out."""
     with progress.listening(None):
         diagnosis = model.predict(records)
@@ -93,13 +100,11 @@ def _diagnose(model: Model, records: Records, places: list[int]) -> _Part:
         return table.assign(row=place[table["row"]]).query("row >= 0") if len(table) else table
 
     rows = diagnosis.to_frame().set_axis(places)[place >= 0]
-    return _Part(rows, placed(diagnosis.windows()), placed(diagnosis.quality()))
+    return _Part(rows, placed(diagnosis.windows() if windows else pd.DataFrame()), placed(diagnosis.quality()))
 
 
-def _joined(parts: list[_Part]) -> Diagnosis:
-    rows, windows, quality = map(_stacked, zip(*parts, strict=True))
-    windows, quality = (table.sort_values("row", kind="stable", ignore_index=True) for table in (windows, quality))
-    return Diagnosis(rows.sort_index().reset_index(drop=True), windows.copy, quality)
+def _by_row(table: pd.DataFrame) -> pd.DataFrame:
+    return table.sort_values("row", kind="stable", ignore_index=True)
 
 
 def _stacked(tables: tuple[pd.DataFrame, ...]) -> pd.DataFrame:

@@ -15,11 +15,11 @@ from itertools import islice
 from typing import Any, Protocol, TypeVar
 
 from spanwise.cluster.parcels import ClusterError, Parcel, release, run
+from spanwise.cluster.reaching import client_of
 from spanwise.records.errors import import_extra
 
 T = TypeVar("T")
 
-CONNECT_S = 3
 #: How long a cluster may be without a worker, as when a batch queue has yet to start one.
 PATIENCE_S = 60.0
 #: Results that may wait for an earlier, slower task.
@@ -56,24 +56,10 @@ def connect(cluster: Any = None, n_jobs: int = 1, patience_s: float = PATIENCE_S
         return
     distributed = import_extra("distributed", "cluster", "A cluster")
     with ExitStack() as stack:
-        client = cluster if isinstance(cluster, distributed.Client) else stack.enter_context(_client(cluster))
+        client = cluster if isinstance(cluster, distributed.Client) else stack.enter_context(client_of(cluster))
         workers = _Remote(client, client.scheduler.address, patience_s)
         workers.check_releases()
         yield workers
-
-
-def _client(cluster: Any) -> Any:
-    from distributed import Client
-
-    remedy = "Give the address that `dask scheduler` prints, such as tcp://10.0.0.5:8786."
-    if isinstance(cluster, str) and not cluster.strip():
-        raise ClusterError(f"cluster: the address is empty. {remedy}")
-    try:
-        return Client(cluster, timeout=CONNECT_S, set_as_default=False)
-    except OSError as error:
-        raise ClusterError(f"{cluster}: no Dask scheduler answers there. Start one. {remedy}") from error
-    except (ValueError, TypeError, OverflowError) as error:
-        raise ClusterError(f"{cluster}: this is no scheduler's address ({error}). {remedy}") from error
 
 
 @dataclass(frozen=True)
