@@ -95,7 +95,7 @@ def test_the_commands_give_pytorchs_answers_without_it(bridge, specimen, folder)
 def test_the_file_is_plain_onnx_and_names_no_path(bridge, folder):
     onnx.checker.check_model(folder / "bridge.onnx")
     (given,) = onnx_runtime().InferenceSession(folder / "bridge.onnx").get_inputs()
-    assert (given.name, given.shape[0], given.shape[-1]) == ("window", 1, 2048)
+    assert (given.name, given.shape[:2]) == ("window", [1, bridge.settings.n_inputs])
     assert b".py" not in spanwise.load(folder / "bridge.onnx").graph.content.tobytes()[:20_000]
 
 

@@ -10,6 +10,8 @@ import numpy as np
 import torch
 from torch import nn
 
+from spanwise.records import SpanwiseError
+
 OPSET = 18
 
 
@@ -48,6 +50,11 @@ def to_onnx(module: nn.Module, examples: dict[str, np.ndarray], outputs: Sequenc
                 dynamo=True,
                 verbose=False,
             )
+    except torch.onnx.OnnxExporterError as error:
+        raise SpanwiseError(
+            f"PyTorch {torch.__version__} cannot export this network ({type(error).__name__}). "
+            "Upgrade torch and onnxscript."
+        ) from error
     finally:
         logging.disable(logging.NOTSET)
     model = program.model_proto

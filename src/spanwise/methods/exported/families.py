@@ -2,20 +2,20 @@
 
 from abc import abstractmethod
 from dataclasses import replace
-from functools import partial
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
-from spanwise.features.examples import evenly
+from spanwise.features.examples import Training, evenly
 from spanwise.methods.graph import Graph
+from spanwise.methods.judge import Judge
 from spanwise.methods.model import Data, Method, Model
 from spanwise.methods.neural import NetworkModel
 from spanwise.methods.neural.features import NetworkFeatures
 from spanwise.methods.neural.learning import learn_again
+from spanwise.methods.neural.model import Learnt
 from spanwise.methods.ultrasonic import ImageModel
 from spanwise.methods.ultrasonic.networks import aligned
-from spanwise.methods.windowed import WindowedModel
 from spanwise.records import InputError
 
 N_WINDOWS = 32
@@ -63,6 +63,11 @@ class ExportedFeatures(NetworkFeatures):
     graph: Graph
 
     def embed(self, examples: np.ndarray) -> np.ndarray:
+        if list(examples.shape[1:]) != self.graph.session.get_inputs()[0].shape[1:]:
+            raise InputError(
+                "reference: its windows are not of the size that the network was exported for. "
+                "Adapt the model that it came from, and export that again."
+            )
         return self.graph(examples)[0]
 
 
@@ -89,15 +94,15 @@ class ExportedNetworkModel(Exported, NetworkModel):
         adapted = model._adapted
         fields = {name: value for name, value in emptied(adapted.judge.features) if name != "kind"}
         judge = adapted.judge.model_copy(update={"features": ExportedFeatures(**fields, graph=graph)})
-        pretrained = model.pretrained and emptied(model.pretrained)
-        return model.learnt.model_copy(
-            update={"pretrained": pretrained, "adapted": adapted.model_copy(update={"judge": judge})}
-        )
+        pretrained = emptied(model.pretrained) if model.pretrained else None
+        return Learnt(pretrained=pretrained, adapted=adapted.model_copy(update={"judge": judge}))
 
     def adapt(self, reference: Data | None = None, shots: Data | None = None, unlabelled: Data | None = None) -> Self:
-        method = replace(self.method, learn=partial(learn_again, known=self._state.judge.features))
-        adapted = WindowedModel(method, self.settings, self._state).adapt(reference, shots, unlabelled)._state
-        return type(self)(self.method, self.settings, self.learnt.model_copy(update={"adapted": adapted}))
+        def learn(training: Training, settings: Any, pretrained: Any) -> Judge:
+            return learn_again(training, settings, self._state.judge.features)
+
+        frozen = NetworkModel(replace(self.method, learn=learn), self.settings, self.learnt)
+        return type(self)(self.method, self.settings, frozen.adapt(reference, shots, unlabelled).learnt)
 
     def with_settings(self, settings: Any) -> Self:
         raise self._untrainable()
