@@ -1,11 +1,10 @@
 """Time each reader against the bare library, a large CSV against pandas, and spans of large files.
 
-    python benchmarks/readers.py [--quick] [--only formats|csv|spans]
+python benchmarks/speed.py readers [--large]
 
 The data is random, and is written to a temporary folder. Each time is the best of several runs on a warm disk cache.
 """
 
-import argparse
 import gzip
 import json
 import os
@@ -19,6 +18,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from timing import Timing, allocated_mb
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "io"))
 import format_samples as samples
@@ -26,6 +26,8 @@ import format_samples as samples
 import spanwise
 
 N_CHANNELS = 8
+#: The formats that are timed without --large.
+COMMON = ("npy", "csv", "parquet", "mat v5", "tdms", "uff binary", "miniseed")
 
 
 def bare_readers():
@@ -103,20 +105,16 @@ def best_times_s(path, readers, n_runs):
     return times_s.min(axis=0)
 
 
-def print_row(*cells):
-    print("|", " | ".join(cells), "|", flush=True)
-
-
-def time_formats(folder, scale):
-    print("| Format | MB | Bare library | Its ms | Spanwise ms | Ratio |\n|---|---|---|---|---|---|")
+def time_formats(folder, large):
     for name, (writer, n_samples, library, bare) in bare_readers().items():
+        if not large and name not in COMMON:
+            continue
         path = folder / f"timed{samples.WRITERS[writer]}"
-        writer(path, samples.signal(int(n_samples * scale), 1 if writer in samples.ONE_CHANNEL else N_CHANNELS))
+        n_channels = 1 if writer in samples.ONE_CHANNEL else N_CHANNELS
+        writer(path, samples.signal(n_samples if large else n_samples // 4, n_channels))
         bare_s, ours_s = best_times_s(path, [bare, read_all], 5)
-        megabytes = path.stat().st_size / 1e6
-        print_row(
-            name, f"{megabytes:.0f}", library, f"{1e3 * bare_s:.0f}", f"{1e3 * ours_s:.0f}", f"{ours_s / bare_s:.2f}"
-        )
+        what = f"Read {path.stat().st_size / 1e6:.0f} MB of {name}"
+        yield Timing(what, ours_s, allocated_mb(partial(read_all, path)), library, bare_s)
         path.unlink()
 
 
@@ -140,55 +138,38 @@ def streamed(path):
     return json.loads(subprocess.run([sys.executable, "-c", STREAM, path], stdout=subprocess.PIPE, check=True).stdout)
 
 
-def time_csv(folder, scale):
+def time_csv(folder, n_bytes):
     path, x = folder / "large.csv", np.random.default_rng(0).normal(size=(N_CHANNELS, 100_000))
     lines = pd.DataFrame(x.T).to_csv(header=False, index=False, float_format="%.6f").splitlines()
     with path.open("w") as file:
         file.write(",".join(["time_s", *samples.names(x)]) + "\n")
         first = 0
-        while file.tell() < 1e9 * scale:
+        while file.tell() < n_bytes:
             file.write("".join(f"{row / 100:.2f},{line}\n" for row, line in enumerate(lines, first)))
             first += len(lines)
     (pandas_s,) = best_times_s(path, [pd.read_csv], 2)
     open_s, _, stream_s, peak_mb = min(streamed(path) for _ in range(2))
-    print("\n| CSV MB | pandas s | Spanwise s | Speed-up | Peak MB |\n|---|---|---|---|---|")
-    ours_s = open_s + stream_s
-    print_row(
-        f"{path.stat().st_size / 1e6:.0f}",
-        f"{pandas_s:.1f}",
-        f"{ours_s:.1f}",
-        f"{pandas_s / ours_s:.1f}",
-        f"{peak_mb:.0f}",
-    )
+    what = f"Stream {path.stat().st_size / 1e6:.0f} MB of csv, in a new process"
+    yield Timing(what, open_s + stream_s, peak_mb, "pandas.read_csv", pandas_s)
     path.unlink()
 
 
-def time_spans(folder, scale):
-    x = np.tile(samples.signal(1_000_000, N_CHANNELS), max(int(10 * scale), 1))
+def time_spans(folder):
+    x = np.tile(samples.signal(1_000_000, N_CHANNELS), 10)
     writers = ("npy", "npz", "parquet", "mat4", "mat5", "mat73", "hdf5", "tdms", "miniseed", "wav", "mdf")
-    print("\n| Format | MB | Open s | Span ms | Peak MB |\n|---|---|---|---|---|")
     for writer in (getattr(samples, name) for name in writers):
         path = folder / f"large{samples.WRITERS[writer]}"
         writer(path, x)
         open_s, span_s, _, peak_mb = streamed(path)
-        print_row(
-            writer.__name__,
-            f"{path.stat().st_size / 1e6:.0f}",
-            f"{open_s:.2f}",
-            f"{1e3 * span_s:.1f}",
-            f"{peak_mb:.0f}",
-        )
+        what = f"2,048 samples out of {path.stat().st_size / 1e6:.0f} MB of {writer.__name__}"
+        yield Timing(what, span_s, peak_mb, note=f"{open_s:.2f} s to open; the memory is of streaming it all")
         path.unlink()
 
 
-if __name__ == "__main__":
-    parts = {"formats": time_formats, "csv": time_csv, "spans": time_spans}
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--quick", action="store_true", help="use files a fifth of the size")
-    parser.add_argument("--only", choices=parts, help="run one table")
-    arguments = parser.parse_args()
+def timings(large=False):
     warnings.simplefilter("ignore", DeprecationWarning)
     with tempfile.TemporaryDirectory() as scratch:
-        for name, part in parts.items():
-            if arguments.only in (None, name):
-                part(Path(scratch), 0.2 if arguments.quick else 1.0)
+        yield from time_formats(Path(scratch), large)
+        if large:
+            yield from time_csv(Path(scratch), 1e9)
+            yield from time_spans(Path(scratch))

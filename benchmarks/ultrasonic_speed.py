@@ -1,20 +1,20 @@
 """The wavelet transforms and cwt-vit's training against their peers, side by side on one thread.
 
-python benchmarks/ultrasonic_speed.py [signals] [training]
+python benchmarks/speed.py ultrasonic [--large]
 
-`signals` needs `pip install fCWT ssqueezepy` and Debian's libfftw3-single3; `training` needs the deep extra and
-about ten minutes. The data is simulated. Times are the processor's, so that other work on the machine counts less.
+The peers fCWT and ssqueezepy are timed if they are installed; fCWT needs Debian's libfftw3-single3. Training is timed
+with --large, and takes about ten minutes. The data is simulated.
 """
 
-import argparse
 import os
 import time
-import tracemalloc
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import partial
 
 import numpy as np
+import pywt
 from scipy import fft
-from threadpoolctl import threadpool_limits
+from timing import Timing, allocated_mb, best_s
 
 import spanwise
 from spanwise import dsp
@@ -24,15 +24,6 @@ from spanwise.simulate.specimens import shear_tests
 RATE_HZ = 1_000_000
 ROWS_HZ = np.linspace(1e3, 400e3, 224)
 PAPER_EPOCHS = 50
-
-
-def best_s(work, repeats):
-    times_s = []
-    for _ in range(repeats):
-        started = time.process_time()
-        work()
-        times_s.append(time.process_time() - started)
-    return min(times_s)
 
 
 def worst_row_error(x, magnitude):
@@ -46,39 +37,39 @@ def worst_row_error(x, magnitude):
     return max(errors)
 
 
-def signals():
-    os.environ["SSQ_PARALLEL"] = "0"
-    import fcwt
-    import pywt
-    import ssqueezepy
+def peers(large):
+    """The installed transforms by name, the quickest first."""
+    scales, found = 6 * RATE_HZ / (2 * np.pi * ROWS_HZ[::-1]), {}
+    with suppress(ImportError):
+        import fcwt
 
-    scales = 6 * RATE_HZ / (2 * np.pi * ROWS_HZ[::-1])
-    peers = {
-        "fCWT": lambda x: fcwt.cwt(x, RATE_HZ, 1000, 400_000, len(ROWS_HZ), nthreads=1),
-        "ssqueezepy": lambda x: ssqueezepy.cwt(x, ("morlet", {"mu": 6}), scales=np.geomspace(*scales[[0, -1]], 224)),
-        "PyWavelets": lambda x: pywt.cwt(x, scales, f"cmor2.0-{6 / (2 * np.pi):.4f}", method="fft"),
-    }
-    for n_samples in (100_000, 1_000_000):
-        x = shear_tests(0, n_samples=n_samples).sources[0].open().read(0, n_samples)[0]
-        ours_s = best_s(lambda x=x: dsp.cwt(x, RATE_HZ, ROWS_HZ), 5)
-        # At a million samples ssqueezepy needs over 10 GB, and it and PyWavelets take a minute between them.
-        peers_s = {
-            name: best_s(lambda peer=peer, x=x: peer(x), 3)
-            for name, peer in peers.items()
-            if n_samples < 1e6 or name == "fCWT"
-        }
-        against = ", ".join(f"{name} {seconds:.2f} s ({seconds / ours_s:.1f}×)" for name, seconds in peers_s.items())
-        print(f"cwt, 224 × {n_samples:,}: {ours_s:.3f} s; {against}", flush=True)
+        found["fCWT"] = lambda x: fcwt.cwt(x, RATE_HZ, 1000, 400_000, len(ROWS_HZ), nthreads=1)
+    found["PyWavelets"] = lambda x: pywt.cwt(x, scales, f"cmor2.0-{6 / (2 * np.pi):.4f}", method="fft")
+    if large:
+        with suppress(ImportError):
+            os.environ["SSQ_PARALLEL"] = "0"
+            import ssqueezepy
 
-    ours_s = best_s(lambda: dsp.scalogram(x, RATE_HZ, ROWS_HZ), 20)
-    tracemalloc.start()
-    magnitude = dsp.scalogram(x, RATE_HZ, ROWS_HZ).magnitude
-    peak_mb = tracemalloc.get_traced_memory()[1] / 1e6
-    tracemalloc.stop()
-    print(
-        f"scalogram, 224 × 224: {1000 * ours_s:.1f} ms, {peers_s['fCWT'] / ours_s:.0f}× fCWT, {peak_mb:.0f} MB, "
-        f"worst row {worst_row_error(x, magnitude):.2%} from the exact transform"
-    )
+            spaced = np.geomspace(*scales[[0, -1]], 224)
+            found["ssqueezepy"] = lambda x: ssqueezepy.cwt(x, ("morlet", {"mu": 6}), scales=spaced)
+    return found
+
+
+def signals(large):
+    short, x = (shear_tests(0, n_samples=n).sources[0].open().read(0, n)[0] for n in (100_000, 1_000_000))
+    rivals, work = peers(large), partial(dsp.cwt, short, RATE_HZ, ROWS_HZ)
+    ours = best_s(work, 5), allocated_mb(work)
+    for name, peer in rivals.items():
+        yield Timing("Wavelet transform, 224 × 100,000", *ours, name, best_s(partial(peer, short), 2))
+
+    # At a million samples ssqueezepy needs over 10 GB, and it and PyWavelets take a minute between them.
+    fcwt_s = best_s(partial(rivals["fCWT"], x), 1 + large) if "fCWT" in rivals else None
+    work = partial(dsp.cwt, x, RATE_HZ, ROWS_HZ)
+    yield Timing("Wavelet transform, 224 × 1,000,000", best_s(work, 2), allocated_mb(work), "fCWT", fcwt_s)
+    work = partial(dsp.scalogram, x, RATE_HZ, ROWS_HZ)
+    note = f"worst row {worst_row_error(x, work().magnitude):.2%} from the exact transform" if large else ""
+    what = "Scalogram, a million samples to 224 × 224"
+    yield Timing(what, best_s(work, 10), allocated_mb(work), "fCWT's full transform", fcwt_s, note)
 
 
 def images_of(model, records):
@@ -150,18 +141,14 @@ def training(n_epochs=2):
     restored = fine_tuning.restore(architecture, tuned["weights"], tuned["frozen_digest"])
     accuracy = np.mean(fine_tuning.infer(restored, test.levels_db, test.aligned)[0].argmax(axis=1) == test.classes)
     cache_s, epoch_s, plain_s = spent_s[0], spent_s[1] / n_epochs, spent_s[2] / n_epochs
-    print(f"cwt-vit: cache {cache_s:.0f} s, epoch {epoch_s:.1f} s; plain {plain_s:.0f} s ({plain_s / epoch_s:.1f}×)")
+    note = f"accuracy {accuracy:.2f} against {plain_accuracy:.2f}, on {len(test.classes)} sweeps of other specimens"
+    yield Timing("`cwt-vit`, one of the paper's epochs", epoch_s, None, "plain timm", plain_s, note)
     for count, how in ((n_epochs, "measured"), (PAPER_EPOCHS, "extrapolated")):
-        print(f"  {count} epochs with the cache, {how}: {count * plain_s / (cache_s + count * epoch_s):.1f}×")
-    print(
-        f"  accuracy on {len(test.classes)} sweeps of other specimens: {accuracy:.2f}; plain timm {plain_accuracy:.2f}"
-    )
+        what = f"`cwt-vit`, {count} epochs with the filling of its cache"
+        yield Timing(what, cache_s + count * epoch_s, None, "plain timm", count * plain_s, how)
 
 
-if __name__ == "__main__":
-    parts = {"signals": signals, "training": training}
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("parts", nargs="*", help="signals, training, or by default both")
-    with threadpool_limits(1):
-        for part in parser.parse_args().parts or parts:
-            parts[part]()
+def timings(large=False):
+    yield from signals(large)
+    if large:
+        yield from training()
