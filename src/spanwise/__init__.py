@@ -4,11 +4,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from spanwise import cluster, dsp, evaluate, io, report, simulate
+    from spanwise import cluster, dsp, evaluate, io, monitor, report, simulate
     from spanwise.io import read
     from spanwise.methods import Model, load, method
     from spanwise.methods.estimator import Classifier
     from spanwise.methods.exported import export
+    from spanwise.methods.neural.suitability import suits
     from spanwise.records import Channel, Diagnosis, InputError, Records, SpanwiseError
 
 __all__ = [
@@ -26,9 +27,11 @@ __all__ = [
     "io",
     "load",
     "method",
+    "monitor",
     "read",
     "report",
     "simulate",
+    "suits",
 ]
 
 # Names load on first use, so that the command starts without NumPy and pandas.
@@ -44,6 +47,7 @@ _HOMES = {
     "export": "methods.exported",
     "load": "methods",
     "method": "methods",
+    "suits": "methods.neural.suitability",
 }
 
 
