@@ -8,12 +8,12 @@ from spanwise.features.choosing import BAND
 from spanwise.features.examples import Training, deviations, evenly
 from spanwise.methods.calibration import try_ridge
 from spanwise.methods.damping import Damping
+from spanwise.methods.few_shot import UNLABELLED_WEIGHT
 from spanwise.methods.judge import Described, Judge, describe
 from spanwise.methods.neural.features import Extras, NetworkFeatures, Weights, need_torch
 from spanwise.methods.neural.inputs import Inputs
 from spanwise.methods.neural.settings import NetworkSettings
 from spanwise.methods.ridge import Classifier
-from spanwise.methods.vibration import UNLABELLED_WEIGHT
 
 if TYPE_CHECKING:
     from spanwise.nn.encoders import Encoder
