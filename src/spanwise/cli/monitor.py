@@ -27,7 +27,7 @@ def monitor(
     ] = None,
     retry: Annotated[bool, typer.Option("--retry", help="Try set-aside files and undelivered notices again.")] = False,
     jobs: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Processes to use. [default: up to 3 for a backlog]")
+        int | None, typer.Option(min=1, metavar="N", help="Processes to use. [default: 2 for a backlog]")
     ] = None,
     cluster: options.Cluster = None,
 ) -> None:

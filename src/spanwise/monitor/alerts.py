@@ -39,15 +39,15 @@ def review(store: Store, fleet: Fleet, structure: Structure) -> list[str]:
             alarms: list[Spell] = []
             nearness = 0.0
             if era.version and len(judged):
-                model = opened(store.models / era.version["file"])
-                if spells.has_stages(model):
+                if (facts := json.loads(era.version["facts"]))["has_stages"]:
+                    model = opened(store.models / era.version["file"])
                     judged = history_of(store, structure.name, ids=judged["id"])
                     alarms, filtered = spells.staged(model, structure, judged)
                     nearness = 2 * filtered["p_cracking"].iloc[-1]
                     _keep_filtered(store, judged, filtered)
                     history = history_of(store, structure.name, brief=True)
                 else:
-                    alarms, nearness = spells.detected(model, structure, judged)
+                    alarms, nearness = spells.detected(facts, structure, judged)
             found += alarms if era is eras[-1] else [replace(each, ended=True) for each in alarms]
         latest_s = history["time_s"].max()
         events = _reconcile(store, fleet, structure, (Kind.ALARM, Kind.SENSOR_FAULT, Kind.BAD_FILES), found, latest_s)

@@ -2,12 +2,10 @@
 
 import json
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from spanwise.methods import Model
 from spanwise.monitor.fleet import Structure
 from spanwise.monitor.store import Store
 from spanwise.records import Status
@@ -83,16 +81,3 @@ def exported(store: Store, structure: Structure) -> pd.DataFrame:
     table.insert(0, "structure", structure.name)
     table.insert(table.columns.get_loc("version"), "finding", labels)
     return table.drop(columns=["id", "time_s", "faults"])
-
-
-def facts_of(model: Model) -> dict[str, Any]:
-    """What pages say of a version, so that they need not load it."""
-    modes = getattr(model, "modes", pd.DataFrame())
-    return {
-        "modes_hz": {str(row.mode): row.frequency_hz for row in modes.itertuples()},
-        "method": model.method.name,
-        "classes": [str(label) for label in model.classes],
-        "healthy": None if model.healthy is None else str(model.healthy),
-        "described": model.describe(),
-        "log": model.log,
-    }

@@ -3,13 +3,15 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from spanwise.methods import Model
-from spanwise.methods.detection import AlarmRule, AlarmState, Episode, advance
+from spanwise.methods.detection import AlarmState, Episode, advance
 from spanwise.methods.ultrasonic import StagedModel
+from spanwise.monitor.facts import rule_in
 from spanwise.monitor.fleet import Structure
 from spanwise.records import Diagnosis, Status
 
@@ -38,13 +40,9 @@ class Spell:
     text: str
 
 
-def has_stages(model: Model) -> bool:
-    return isinstance(model, StagedModel) and bool(model.classes)
-
-
-def detected(model: Model, structure: Structure, judged: pd.DataFrame) -> tuple[list[Spell], float]:
+def detected(facts: dict[str, Any], structure: Structure, judged: pd.DataFrame) -> tuple[list[Spell], float]:
     """The detector's episodes in one era's rows, and the share of an alarm's evidence that stands at their end."""
-    rule, budget = getattr(model, "alarm_rule", AlarmRule()), structure.false_alarms_per_year
+    rule, budget = rule_in(facts), structure.false_alarms_per_year
     # A time of writing may be that of a copy, so such files are only counted.
     judged = judged if judged["dated"].all() else judged.drop(columns="time")
     state, episodes = advance(rule, AlarmState(), judged, budget)
@@ -52,7 +50,7 @@ def detected(model: Model, structure: Structure, judged: pd.DataFrame) -> tuple[
     for episode in episodes:
         rows = _during(episode, judged)
         text = f"Unlike its reference over {episode.n_records} files, with novelty up to {episode.peak_novelty:.1f}."
-        is_named = (rows["status"] == Status.OK) & rows["prediction"].notna() & (rows["prediction"] != model.healthy)
+        is_named = (rows["status"] == Status.OK) & rows["prediction"].notna() & (rows["prediction"] != facts["healthy"])
         if is_named.any():
             text += f" It looks like {_commonest(rows['prediction'][is_named])}."
         spells.append(_alarm("", episode, rows, text))

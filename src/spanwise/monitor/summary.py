@@ -72,7 +72,7 @@ def summarise(store: Store, structure: Structure, history: pd.DataFrame, era: Er
         "status": latest["status"],
         "judged_by": int(latest["version"]),
         "states": [str(latest["filtered"])] if pd.notna(latest.get("filtered")) else [str(each) for each in states],
-        "healthy": facts.get("healthy"),
+        "healthy": str(facts.get("healthy")),
         "note": latest["note"],
         "trend": [_median(part) for part in np.array_split(shown, min(N_TREND, len(shown)))] if len(shown) else [],
     }

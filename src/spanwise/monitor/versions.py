@@ -10,9 +10,9 @@ import zlib
 from spanwise.io.atomic import replacing
 from spanwise.methods import Model
 from spanwise.monitor.eras import Era, sort_files
+from spanwise.monitor.facts import facts_of
 from spanwise.monitor.fleet import Structure
 from spanwise.monitor.folders import mark_of
-from spanwise.monitor.history import facts_of
 from spanwise.monitor.judging import digest_of, opened
 from spanwise.monitor.store import StateError, Store
 from spanwise.records import InputError

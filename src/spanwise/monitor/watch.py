@@ -29,9 +29,9 @@ from spanwise.records import SpanwiseError, progress
 
 #: How long a round waits for another monitor's to end.
 PATIENCE_S = 60.0
-#: A process takes a second to start, and holds a model.
+#: A process takes a second to start, and a third of a gigabyte.
 FILES_PER_PROCESS = 100
-MOST_PROCESSES = 3
+MOST_PROCESSES = 2
 
 
 @dataclass
@@ -50,7 +50,7 @@ class Monitor:
     Parameters
     ----------
     cluster : a Dask scheduler's address, to judge files there.
-    n_jobs : processes here. By default a backlog gets one a core, up to three.
+    n_jobs : processes here. By default a backlog gets two.
     tell : is called with a line for each alert, model version and file set aside.
     """
 
