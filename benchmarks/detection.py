@@ -9,6 +9,8 @@ python benchmarks/detection.py measured              the measured data in ../sha
 import argparse
 import os
 import tempfile
+from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -48,16 +50,21 @@ def monitored(index: int, cache: Path, peers: bool) -> list[dict]:
         own |= {"own median": np.median(delays), "own worst": max(delays)}
         scores = rows["novelty"].where(rows["status"] != "outside reference conditions").to_numpy()
         results.append({"method": "vibration", "°C": given, **own, **at_equal_rate(scores, len(healthy))})
+        print(results[-1], flush=True)
     if peers:
         everything = reference[::PEER_STRIDE] + later
         logs = frequencies(
             identified(everything, cache / f"{name}-modes.npy"), model.detector.reader.modes, model.scales
         )
-        logs = logs[:, np.isfinite(logs[: -len(later)]).mean(axis=0) > 0.5]
-        for given, table in (("yes", np.column_stack([logs, everything.column("temperature_c")])), ("no", logs)):
-            for peer in (mahalanobis, neighbours):
-                scores = peer(table[: -len(later)], table[-len(later) :])
-                results.append({"method": peer.__name__, "°C": given, **at_equal_rate(scores, len(healthy))})
+        n_known, temperatures_c = len(everything) - len(later), [everything.column("temperature_c")]
+        shares = np.isfinite(logs[:n_known]).mean(axis=0)
+        variants = {"mahalanobis": [mahalanobis, partial(mahalanobis, trimmed=0.05)], "neighbours": [neighbours]}
+        for (given, more), (peer, forms) in product({"yes": temperatures_c, "no": []}.items(), variants.items()):
+            # Each peer is given its best form, and its best choice of modes by how often they are identified.
+            tables = [np.column_stack([logs[:, shares > least], *more]) for least in (0.5, 0.8, 0.95)]
+            scores = [form(table[:n_known], table[n_known:]) for table in tables for form in forms]
+            best = min((at_equal_rate(each, len(healthy)) for each in scores), key=lambda result: result["mean"])
+            results.append({"method": peer, "°C": given, **best})
     return [{"bridge": name, **result} for result in results]
 
 

@@ -33,14 +33,13 @@ def frequencies(table: np.ndarray, modes: Modes, scales: np.ndarray) -> np.ndarr
     return logs
 
 
-def mahalanobis(reference: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """The distance in the features that a row has, per feature. Outliers are trimmed from the covariance."""
+def mahalanobis(reference: np.ndarray, rows: np.ndarray, trimmed: float = 0.0) -> np.ndarray:
+    """The distance in the features that a row has, per feature. A share of outliers may be left out of the fit."""
     kept = np.ones(len(reference), bool)
-    for _ in range(3):
-        known = np.ma.masked_invalid(reference[kept])
-        mean, covariance = known.mean(axis=0).data, _filled_covariance(reference[kept])
+    for _ in range(3 if trimmed else 1):
+        mean, covariance = np.nanmean(reference[kept], axis=0), _filled_covariance(reference[kept])
         own = _distances(reference, mean, covariance)
-        kept = own < np.nanquantile(own, 0.95)
+        kept = own <= np.quantile(own, 1 - trimmed)
     return _distances(rows, mean, covariance)
 
 

@@ -1,6 +1,6 @@
 """A detector at work on a model's records, whichever of their channels are sound."""
 
-from functools import lru_cache
+from functools import lru_cache, partial
 from threading import Lock
 from typing import Any
 
@@ -27,7 +27,8 @@ STIFFENED = "Every frequency is above the reference's, as in a frost that it has
 class Lookout:
     def __init__(self, detector: Detector, memory: Memory, scales: np.ndarray) -> None:
         self.detector, self._memory, self._scales = detector, memory, scales
-        self._relearning, self._relearnt = Lock(), lru_cache(N_CACHED_READERS)(self._relearn)
+        self._relearning = Lock()
+        self._relearnt = lru_cache(N_CACHED_READERS)(partial(_relearn, detector.reader, memory, scales))
 
     @property
     def width(self) -> int:
@@ -74,7 +75,7 @@ class Lookout:
     def without_channels(self, kept: list[str]) -> Detector:
         """The detector for a model that has only the `kept` channels from now on."""
         channels, detector = [self._memory.preparation.names.index(name) for name in kept], self.detector
-        reader, added = self._relearn(tuple(channels))
+        reader, added = self._relearnt(tuple(channels))
 
         def narrowed(holder: Any) -> Any:
             return holder.model_copy(
@@ -88,14 +89,17 @@ class Lookout:
         reader = reader.model_copy(update={"modes": narrowed(reader.modes)})
         return detector.model_copy(update={**changes, "reader": reader, "added": detector.added + added})
 
-    def _relearn(self, channels: tuple[int, ...]) -> tuple[Reader, np.ndarray]:
-        """Only the template is learnt again. Frequencies are the structure's, so the whole reference still holds."""
-        reference, preparation = self._memory.reference, self._memory.preparation
-        size = int(np.clip(len(reference) // 8, FEWEST_WINDOWS, BLOCK_WINDOWS))
-        runs = np.split(np.arange(len(reference)), np.flatnonzero(np.diff(reference.recordings)) + 1)
-        runs = [part for run in runs for part in np.array_split(run, -(-len(run) // size))]
-        pools = [reference.windows[runs[each]] / self._scales for each in evenly(len(runs), MOST_RELEARNT_POOLS)]
-        return relearn_reader(self.detector.reader, pools, list(channels), preparation)
+
+def _relearn(
+    reader: Reader, memory: Memory, scales: np.ndarray, channels: tuple[int, ...]
+) -> tuple[Reader, np.ndarray]:
+    """Only the template is learnt again. Frequencies are the structure's, so the whole reference still holds."""
+    reference, preparation = memory.reference, memory.preparation
+    size = int(np.clip(len(reference) // 8, FEWEST_WINDOWS, BLOCK_WINDOWS))
+    runs = np.split(np.arange(len(reference)), np.flatnonzero(np.diff(reference.recordings)) + 1)
+    runs = [part for run in runs for part in np.array_split(run, -(-len(run) // size))]
+    pools = [reference.windows[runs[each]] / scales for each in evenly(len(runs), MOST_RELEARNT_POOLS)]
+    return relearn_reader(reader, pools, list(channels), preparation)
 
 
 def with_healthy_shots(detector: Detector, memory: Memory) -> Detector:
