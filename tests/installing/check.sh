@@ -16,14 +16,14 @@ unset PYTHONDONTWRITEBYTECODE
 
 use_as_a_stranger() {
   rm -rf source dist
-  for demo in ${DEMOS:-bridge specimen fleet}; do
+  for demo in ${DEMOS-bridge specimen fleet}; do
     spanwise demo "$demo" -o "$demo"
     compgen -G "$demo/*.html" >/dev/null
   done
   # The line that a missing extra gives must install it.
-  touch empty.mf4
-  line=$(spanwise inspect empty.mf4 2>&1 | sed -n 's/.*Run: //p' || true)
-  eval "${line:?} --quiet"
+  echo "MDF     4.10" >logger.mf4
+  line=$(spanwise inspect logger.mf4 2>&1 | sed -n 's/.*Run: //p' || true)
+  eval "${line:?no line was given} --quiet"
   python -c "import asammdf"
 }
 
