@@ -9,6 +9,7 @@ import copy
 import numpy as np
 import torch
 from torch import nn
+from torch.nn import functional
 from torch.nn.utils import fuse_conv_bn_eval
 
 from spanwise.nn.acceleration import has_bfloat16
@@ -52,6 +53,15 @@ class _Packed(nn.Module):
         return torch.ops.mkldnn._convolution_pointwise.default(x, *self.arguments)
 
 
+class _PairwiseMaximum(nn.Module):
+    """Max-pooling by two, without the record of which one won."""
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        if x.shape[-1] % 2:
+            return functional.max_pool2d(x, (1, 2), ceil_mode=True)
+        return torch.maximum(x[..., ::2], x[..., 1::2])
+
+
 def _pack(module: nn.Module, dtype: torch.dtype) -> None:
     for name, child in module.named_children():
         parts = list(child) if isinstance(child, nn.Sequential) else [child]
@@ -66,6 +76,8 @@ def _pack(module: nn.Module, dtype: torch.dtype) -> None:
                     setattr(block, kernel, _Packed(fused, dtype, "relu"))
                 _pack(block, dtype)
                 setattr(module, name, block)
+            case [nn.MaxPool2d(kernel_size=(1, 2), ceil_mode=True)]:
+                setattr(module, name, _PairwiseMaximum())
             case _:
                 _pack(child, dtype)
 
