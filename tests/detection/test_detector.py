@@ -122,6 +122,12 @@ def test_healthy_shots_are_accepted_and_the_crack_still_is_not(brief):
     assert all(novel(taught, decks.records(MILD[:3], 16, change=decks.CRACK, n_windows=8)))
 
 
+def test_a_logger_that_gives_only_noise_is_a_fault_and_no_alarm(brief):
+    diagnosis = brief.predict(Records.from_array(np.random.default_rng(0).normal(size=(15, 4, 4096)), 100))
+    assert set(diagnosis.to_frame()["status"]) == {"sensor fault"}
+    assert brief.alarms(diagnosis).empty
+
+
 def test_shots_with_a_dead_sensor_do_not_end_the_tracking(brief):
     x = decks.samples([15] * 3, 19, np.array([[0.1], [0], [-0.04]]) * [1, 0, 0.5, 0], n_windows=8)
     x[:, 1] = 0

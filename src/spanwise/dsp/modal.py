@@ -83,6 +83,7 @@ def identify_modes(
         )
     factor = max(1, int(min(0.4 * sample_rate_hz / high_hz, x.shape[1] / FEWEST_SAMPLES)))
     # Drift would otherwise set a channel's scale.
+    x = (x - x[:, :1]).astype(np.float32)
     x = band_pass(x, sample_rate_hz, (max(low_hz, 1e-5 * sample_rate_hz) / 2, 0.4999 * sample_rate_hz))
     return _in_band(_thinned(x, factor), sample_rate_hz / factor, low_hz, high_hz, order)
 
@@ -180,8 +181,8 @@ def _thinned(x: np.ndarray, factor: int) -> np.ndarray:
 def _levelled(x: np.ndarray, n_run: int = 512) -> np.ndarray:
     """Loud stretches turned down by a slow gain that all channels share, so that one lorry is not the whole record."""
     n_runs = x.shape[1] // n_run
-    powers = x[:, : n_runs * n_run].reshape(len(x), n_runs, n_run).var(axis=2)
+    powers = x[:, : n_runs * n_run].reshape(len(x), n_runs, n_run).var(axis=2).astype(float)
     levels = (powers / (powers.mean(axis=1, keepdims=True) + 1e-300)).mean(axis=0)
     around = np.pad(levels, 1, mode="edge")
     gains = (np.maximum(levels, np.maximum(around[:-2], around[2:]) / 2) + np.median(levels) + 1e-12) ** -0.5
-    return x * np.interp(np.arange(x.shape[1]), (np.arange(n_runs) + 0.5) * n_run, gains)
+    return x * np.interp(np.arange(x.shape[1]), (np.arange(n_runs) + 0.5) * n_run, gains).astype(np.float32)

@@ -42,10 +42,10 @@ class Subspace:
 
         scales = x.std(axis=1)
         signals = x / np.where(scales > 0, scales, 1)[:, None]
-        powers, axes = np.linalg.eigh(signals @ signals.T / x.shape[1])
-        axes = axes[:, powers > 1e-7 * powers[-1]][:, -MOST_COMPONENTS:]
+        powers, axes = np.linalg.eigh((signals @ signals.T).astype(float) / x.shape[1])
+        axes = axes[:, powers > 1e-6 * powers[-1]][:, -MOST_COMPONENTS:]
         self._to_channels = scales[:, None] * axes
-        signals = (axes.T @ signals).astype(np.float32)
+        signals = axes.T.astype(np.float32) @ signals.astype(np.float32, copy=False)
         size = len(signals)
         # A short record cannot fill a large covariance matrix.
         n_lags = int(np.clip(min(N_STACKED, x.shape[1] // 16) // size, FEWEST_LAGS, MOST_LAGS))

@@ -51,6 +51,9 @@ def diagnose(
     pooled = scan.pooled
     if lookout and scan.found is not None:
         pooled = np.column_stack([pooled[:, :-2], lookout.novelty(scan.found, pooled[:, -2]), pooled[:, -1]])
+        # With no sound sensor there is nothing to say of the structure, and a failed logger must raise no alarm.
+        deaf = scan.faults.all(axis=1)
+        pooled[deaf, -2], scan.found[deaf] = np.nan, np.nan
     counted = (~faulty | sensor_fault[scan.rows]) & ~np.isnan(pooled).all(axis=1)
     evidence, tracked = _row_means(pooled[counted], scan.rows[counted], n_rows), {}
     if lookout and scan.found is not None:

@@ -83,7 +83,9 @@ def alarm_lines(rows: pd.DataFrame, model: Model, false_alarms_per_year: float =
     if len(episodes) and "changed_near" in rows:
         named = rows["changed_near"][rows["changed_near"] != ""].str.partition(", ")
         if len(named):
-            lines.append(f"The modes that dropped most are those that move {named[0].mode()[0]}: look there first.")
+            lines.append(
+                f"The modes that dropped most are those that move {named[0].mode()[0]}: a weak hint of the place."
+            )
     budget = f"The budget for false alarms is {false_alarms_per_year:g} a year; {model.alarm_rule.describe()}."
     return [*(lines or ["No alarm: no change has lasted long enough."]), budget]
 

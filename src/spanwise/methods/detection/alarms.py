@@ -106,7 +106,7 @@ class AlarmRule(Stored):
 
     def describe(self) -> str:
         if not self.n_records:
-            return "no rate can be checked without a reference"
+            return "no rate has been checked, for want of reference recordings to hold out"
         lowest = self.supported_per_year
         return f"the reference can check {lowest:,.{int(lowest < 10)}f} a year or more; lower rates are extrapolated"
 

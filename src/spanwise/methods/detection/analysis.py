@@ -84,7 +84,9 @@ def analyse_modes(records: Records, start: WindowedModel) -> ModalAnalysis:
             f"{records.sources[0].name}: no record has {FEWEST_SAMPLES} samples that are sound on every channel. "
             "Check them with `spanwise inspect`, and choose the sound ones with the `channels` setting."
         )
-    modes = detector.reader.modes if detector else common_modes(found, preparation.band_hz)
+    # The band-pass has poles of its own at its edges.
+    inner_hz = preparation.band_hz[0] * 1.06, preparation.band_hz[1] / 1.06
+    modes = detector.reader.modes if detector else common_modes(found, inner_hz)
     if detector:
         lowest_hz = modes.frequencies_hz[0] / 1.05
         if slow_hz := common_modes(found, (0, lowest_hz)).frequencies_hz.tolist():
