@@ -4,23 +4,19 @@ python benchmarks/vibration_doubt.py [--shared ../shared]
 """
 
 import argparse
+import itertools
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
+from scipy.signal import resample
 from sklearn.metrics import f1_score
 
 import spanwise
 from spanwise.evaluate import Study, episodes
 
 SEEDS = range(930, 936)
-
-
-def novel(records):
-    """Whole recordings' `novel`, from a reference of one day, and of the odd recordings of two."""
-    healthy = records.where(label="healthy")
-    for name, reference in (("one day", records[records.is_reference]), ("two days", healthy[:9:2] + healthy[9::2])):
-        model = spanwise.method().adapt(reference.with_columns(role=None))
-        yield model.predict(records[~records.overlaps(reference)]).to_frame().assign(reference=name)
+FRAME_MODES_HZ = (4.75, 7.5, 12.25)
 
 
 def never_shown(records):
@@ -51,21 +47,57 @@ def measured(folder):
     print(f"unibw-bridge, five shots and then from 300 s on: {accuracy:.2f} of windows right; {diagnosis}")
 
 
+def altered(x, rate_hz, state, size):
+    """State 0 is as measured. In 1 to 6 one channel takes in some of the other near a mode; in 7 all modes fall."""
+    if state == 7:
+        return resample(x, round(x.shape[1] * (1 + size / 25)), axis=1)
+    spectra, (channel, mode) = np.fft.rfft(x), divmod(state - 1, 3)
+    detuning = (np.fft.rfftfreq(x.shape[1], 1 / rate_hz) / FRAME_MODES_HZ[mode] - 1) / 0.05
+    if state:
+        spectra[channel] += size / (1 + detuning**2) * spectra[1 - channel] * x[channel].std() / x[1 - channel].std()
+    return np.fft.irfft(spectra)
+
+
+def measured_traffic(folder):
+    """Made-up states under real excitation: five recordings each for the reference, the shots and the test."""
+    recordings = [source.open() for source in spanwise.read(folder / "weimar-frame").sources]
+    rate_hz, samples = recordings[0].sample_rate_hz, [np.array(each.read(0, 17 * 2048), float) for each in recordings]
+
+    def rows(numbers, states, size, n_windows):
+        parts = []
+        for number, state in itertools.product(numbers, states):
+            windows = altered(samples[number], rate_hz, state, size)[:, : 16 * 2048].reshape(2, 16, 2048).swapaxes(0, 1)
+            chosen = np.roll(windows, -2 * state, axis=0)[:: 16 // n_windows]
+            parts.append(spanwise.Records.from_array(chosen, rate_hz, label=state, recording=f"{number}-{state}"))
+        return spanwise.Records.concat(parts)
+
+    for size in (0.25, 0.6):
+        scores = []
+        for seed in range(6):
+            first, second, third = np.random.default_rng(seed).permutation(15).reshape(3, 5)
+            known, test = (rows(first, [0], size, 16), rows(second, range(8), size, 1)), rows(third, range(8), size, 8)
+            for name in ("vibration", "cross-spectral", "log-spectrum"):
+                table = spanwise.method(name).adapt(*known).predict(test).to_frame()
+                covered = np.mean([row.label in row.prediction_set for row in table.itertuples()])
+                scores.append((name, f1_score(table["label"], table["prediction"], average="macro"), covered))
+        print(f"weimar-frame with made-up states of size {size}")
+        print(pd.DataFrame(scores, columns=["method", "macro_f1", "coverage"]).groupby("method").mean().round(2))
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--shared", type=Path, default=Path(__file__).parents[2] / "shared")
     folder = parser.parse_args().shared / "data"
     if folder.is_dir():
         measured(folder)
-    flags, answers = [], []
+        measured_traffic(folder)
+    answers = []
     for seed in SEEDS:
         records = spanwise.simulate.bridge("z24", seed)
-        flags += novel(records)
         answers += never_shown(records)
-    print("Simulated: the share of recordings that are novel")
-    print(pd.concat(flags).pivot_table("novel", "label", "reference").astype(float).round(2))
     print("Simulated: answers to a state that was never shown")
-    print(pd.concat(answers)["answer"].value_counts(normalize=True).round(2))
+    table = pd.concat(answers)
+    print(pd.crosstab(table["label"], table["answer"], normalize="index", margins=True).round(2))
 
 
 if __name__ == "__main__":

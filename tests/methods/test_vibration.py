@@ -33,6 +33,16 @@ def test_easy_records_are_ok_with_one_candidate(model):
     assert table["novel"].tolist() == (table["label"] != "healthy").tolist()
 
 
+@pytest.mark.parametrize(
+    "switch", [{"logarithm": True}, *({name: False} for name in ("levels", "decorrelate", "unit_length", "weigh_bins"))]
+)
+def test_each_addition_can_be_switched_off(model, switch):
+    other = spanwise.method(**switch).adapt(frames.reference(), frames.records())
+    table, usual = (each.predict(frames.records(seed=1)).to_frame() for each in (other, model))
+    assert (table["prediction"] == table["label"]).all()
+    assert not np.allclose(table["confidence"], usual["confidence"], rtol=1e-6)
+
+
 def test_a_state_never_shown_is_unknown(model):
     table = diagnose(model, frames.vibration("new", 5)).to_frame()
     assert set(table["status"]) == {"unknown state"}

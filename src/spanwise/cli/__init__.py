@@ -8,15 +8,21 @@ import typer
 from spanwise.cli import (
     adapt,
     analyse,
+    dashboard,
     demo,
+    demo_fleet,
     demo_specimen,
     diagnose,
     evaluate,
+    export,
     fit,
     follow,
     inspect,
     methods,
+    monitor,
     simulate,
+    suits,
+    watch,
 )
 from spanwise.cli.terminal import bars, complain
 
@@ -30,14 +36,20 @@ app = typer.Typer(
 )
 
 demo.demo.command()(demo_specimen.specimen)
+demo.demo.command()(demo_fleet.fleet)
 app.add_typer(demo.demo, name="demo")
 for command in (
     inspect.inspect,
+    analyse.analyse,
+    suits.suits,
     fit.fit,
     adapt.adapt,
     diagnose.diagnose,
+    watch.watch,
     follow.follow,
-    analyse.analyse,
+    monitor.monitor,
+    dashboard.dashboard,
+    export.export,
     evaluate.evaluate,
     simulate.simulate,
     methods.methods,

@@ -53,6 +53,8 @@ class Preparation(Stored):
 
     def match(self, channels: tuple[Channel, ...], name: str) -> Match:
         """Find the model's channels by name, or by place where either side has no names."""
+        if len(channels) == self.n_stored_channels and channels == self.channels:
+            return Match(slice(None), None)
         if all(channel.named for channel in (*channels, *self.channels)):
             places = find_channels(self.names, channels, name)
         elif len(channels) == self.n_stored_channels:

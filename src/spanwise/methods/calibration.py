@@ -31,14 +31,15 @@ class Trial:
         return Classifier(weights=weights, bias=fit.bias - centre @ weights, sharpness=self.sharpness)
 
 
-def try_learner(learner: Learner, gram: np.ndarray, shots: Shots) -> Trial:
+def try_learner(learner: Learner, gram: np.ndarray, shots: Shots, prior: float = PRIOR_SHARPNESS) -> Trial:
+    """`gram` has a row for each shot, by which it is scored when held out."""
     scores = np.zeros((len(shots.classes), shots.n_classes))
     for fold in range(shots.folds.max() + 1):
         out = np.flatnonzero(shots.folds == fold)
         scores[out] = learner(shots.folds != fold).scores(gram[out])
     held = np.flatnonzero(shots.folds >= 0)
     # Scores sum to one, so among few classes what one gains another loses, and the same evidence shows twice.
-    sharpnesses = PRIOR_SHARPNESS * min(1, shots.n_classes / 4) * np.exp(_LOG_FACTORS)
+    sharpnesses = prior * min(1, shots.n_classes / 4) * np.exp(_LOG_FACTORS)
     losses = -log_softmax(sharpnesses[:, None, None] * scores)[:, held, shots.classes[held]].sum(axis=1)
     losses *= min(1, MOST_COUNTED * shots.n_classes / max(1, len(held)))
     cost = losses + _LOG_FACTORS**2 / (2 * PRIOR_LOG_SPREAD**2)

@@ -1,17 +1,19 @@
 """The default's classifier: a metric learnt from the structure, then ridge on shots and unlabelled recordings."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from spanwise.features.examples import deviations, group_means
 from spanwise.features.vibration import VibrationFeatures
-from spanwise.methods.calibration import Trial, ridge_learner, try_learner
+from spanwise.methods.calibration import PRIOR_SHARPNESS, Trial, ridge_learner, try_learner
 from spanwise.methods.damping import Damping
 from spanwise.methods.judge import Described, describe
 from spanwise.methods.metric import Metric
 from spanwise.methods.propagation import Propagation, nearness_in_time, one_class_each, trusted_ties
-from spanwise.methods.ridge import Classifier
+from spanwise.methods.ridge import Classifier, Learner
 from spanwise.methods.vibration_settings import VibrationSettings
 
 UNLABELLED_WEIGHT = 0.5
@@ -19,6 +21,8 @@ UNLABELLED_WEIGHT = 0.5
 MOST_SHOTS_TO_PROPAGATE = 400
 #: Guesses are dropped when they raise the loss of held-out shots by this factor.
 HARMFUL_LOSS = 1.25
+#: Where no recording can be held out to show it: a lead in score is surer once the noise has been decorrelated.
+UNTRIED_SHARPNESS = 13.0
 
 
 def learn_classes(
@@ -44,10 +48,12 @@ def learn_classes(
     points = np.concatenate([described.shots, means]) - centre
     duals = Damping.learn(_nuisance(described, unlabelled, UNLABELLED_WEIGHT), settings.damping).duals(points)
     gram, held_out = duals @ points.T, ((described.shots - centre) * corrections) @ duals.T
-    if len(means):
-        return metric, _try_unlabelled(gram, held_out, described, settings).classifier(duals, centre)
     shots = described.split()
-    return metric, try_learner(ridge_learner(gram, shots, settings.penalty), held_out, shots).classifier(duals, centre)
+    prior = UNTRIED_SHARPNESS if settings.decorrelate and not shots.independent else PRIOR_SHARPNESS
+    attempt = partial(try_learner, gram=held_out, shots=shots, prior=prior)
+    if len(means):
+        return metric, _try_unlabelled(gram, attempt, described, settings).classifier(duals, centre)
+    return metric, attempt(ridge_learner(gram, shots, settings.penalty)).classifier(duals, centre)
 
 
 def _nuisance(described: Described, unlabelled: np.ndarray, unlabelled_weight: float = 1.0) -> np.ndarray:
@@ -69,16 +75,18 @@ def _bin_weights(metric: Metric, described: Described, nuisance: np.ndarray) -> 
     return weights, corrections
 
 
-def _try_unlabelled(gram: np.ndarray, held_out: np.ndarray, described: Described, settings: VibrationSettings) -> Trial:
+def _try_unlabelled(
+    gram: np.ndarray, attempt: Callable[[Learner], Trial], described: Described, settings: VibrationSettings
+) -> Trial:
     training, shots = described.training, described.split()
-    recordings = np.unique(training.unlabelled.recordings)
+    recordings, sizes = np.unique(training.unlabelled.recordings, return_counts=True)
     same = (described.recordings[:, None] == recordings) & (settings.tie != "none")
     numbers = np.append(described.recordings, recordings)
     nearness = nearness_in_time(numbers, training.times_s) if settings.by_time else None
-    propagation = Propagation(gram, shots, trusted_ties(gram, shots.classes, same), settings.penalty, nearness)
-    trial = try_learner(propagation.tied, held_out, shots)
+    propagation = Propagation(gram, shots, trusted_ties(gram, shots.classes, same), sizes, settings.penalty, nearness)
+    trial = attempt(propagation.tied)
     if settings.propagate and len(shots.classes) <= MOST_SHOTS_TO_PROPAGATE:
-        guessed = try_learner(propagation.guessed, held_out, shots)
+        guessed = attempt(propagation.guessed)
         # Only shots held out by recording can show that the guesses went wrong.
         trial = trial if shots.independent and guessed.loss > HARMFUL_LOSS * trial.loss else guessed
     surveys = training.surveys[described.recordings]

@@ -7,8 +7,8 @@ import numpy as np
 
 from spanwise.methods.ridge import Fit, Shots, fair_ridge, ridge, unbiased
 
-#: Each round, every class may claim one more recording.
-N_ROUNDS = 5
+#: Each round, every class may claim one more recording, or several short ones with this many windows in all.
+N_ROUNDS, WINDOWS_CLAIMED = 5, 8
 #: A guessed label may be wrong, so its recording is penalised by this share of a window's noise.
 GUESS_PENALTY, FINAL_PENALTY = 0.3, 0.1
 #: The share of the answer that comes from the model that guesses nothing.
@@ -20,8 +20,8 @@ LATER_CLAIMS = 0.5
 NEAR_GAPS = 3
 #: A recording with no one near it hears less.
 SOLITUDE = 0.3
-#: What still sets a recording's mean apart from its class, as a share of a window's noise.
-RECORDING_NOISE = 0.125
+#: What sets even a long recording's mean apart from its class, as a share of a window's noise.
+RECORDING_NOISE = 0.06
 #: How often a shot may lie nearer another recording than its own. With names that match by accident, it is half.
 TRUSTED_ERROR = 0.3
 
@@ -30,13 +30,14 @@ TRUSTED_ERROR = 0.3
 class Propagation:
     """Learners over a kernel whose points are the shots and then the unlabelled recordings' means.
 
-    `ties`, shape (n_shots, n_recordings), marks the recordings known to share a shot's state. `nearness` is from
-    `nearness_in_time`.
+    `ties`, shape (n_shots, n_recordings), marks the recordings known to share a shot's state. `n_windows` is how
+    many each mean pools, and `nearness` is from `nearness_in_time`.
     """
 
     gram: np.ndarray
     shots: Shots
     ties: np.ndarray
+    n_windows: np.ndarray
     penalty: float
     nearness: np.ndarray | None = None
 
@@ -53,11 +54,14 @@ class Propagation:
         unguessed = self._fit(known, 0)
         # Where the recordings are all of one state, the other classes must not share them out.
         behind = unguessed.left_out.max(axis=1, keepdims=True) - unguessed.left_out
-        plausible = free[:, None] & (behind <= np.sqrt(unguessed.left_out[means].var(axis=0).mean()))
-        for n_claimed in range(1, N_ROUNDS + 1):
+        # A lone window has no say of its own against the shots' verdict.
+        leeway = np.sqrt(unguessed.left_out[means].var(axis=0).mean()) * (1 - 1 / np.median(self.n_windows))
+        plausible = free[:, None] & (behind <= leeway)
+        step = max(1, round(WINDOWS_CLAIMED / np.median(self.n_windows)))
+        for n_claimed in range(step, step * N_ROUNDS + 1, step):
             scores = self._fit(classes, GUESS_PENALTY).left_out
             # What all recordings share is drift since the shots, and not evidence for a class.
-            scores[means] = _standardised(scores[means]) + claims * (1 if n_claimed == 1 else LATER_CLAIMS)
+            scores[means] = _standardised(scores[means]) + claims * (1 if n_claimed == step else LATER_CLAIMS)
             if self.nearness is not None:
                 scores[means] += self._from_neighbours(scores[means], known, self.nearness[means])
             best, margins = scores.argmax(axis=1), np.diff(np.sort(scores, axis=1)[:, -2:])[:, 0]
@@ -101,15 +105,16 @@ class Propagation:
         is_mean = np.arange(len(classes)) >= len(self.shots.classes)
         if not (classes[is_mean] >= 0).any():
             return (fair_ridge if self.shots.uneven else ridge)(self.gram, classes, self.penalty)
+        shares = np.append(np.ones(len(self.shots.classes)), 1 / self.n_windows)
         fit = ridge(self.gram, classes, self.penalty, guess_penalty * self._noise * is_mean)
-        return unbiased(fit, self.gram, classes, self._noise * (RECORDING_NOISE + ~is_mean))
+        return unbiased(fit, self.gram, classes, self._noise * (RECORDING_NOISE + shares))
 
     @cached_property
     def _noise(self) -> float:
         """A window's squared noise, from how far a typical shot lies from its nearest recording."""
         lengths, n_shots = self.gram.diagonal(), len(self.shots.classes)
-        nearest = (lengths[:n_shots, None] + lengths[n_shots:] - 2 * self.gram[:n_shots, n_shots:]).min(axis=1)
-        return max(0.0, float(np.median(nearest))) / (1 + RECORDING_NOISE)
+        distances = lengths[:n_shots, None] + lengths[n_shots:] - 2 * self.gram[:n_shots, n_shots:]
+        return max(0.0, float(np.median((distances / (1 + RECORDING_NOISE + 1 / self.n_windows)).min(axis=1))))
 
 
 def _standardised(scores: np.ndarray) -> np.ndarray:

@@ -4,7 +4,7 @@ import numpy as np
 
 from spanwise.features.examples import Training, evenly
 from spanwise.features.vibration import VibrationFeatures
-from spanwise.methods.few_shot import UNLABELLED_WEIGHT, learn_classes  # noqa: F401
+from spanwise.methods.few_shot import learn_classes
 from spanwise.methods.judge import Described, Judge
 from spanwise.methods.vibration_settings import RecipeSettings, VibrationSettings
 from spanwise.records import InputError

@@ -33,9 +33,3 @@ class VibrationSettings(DetectionSettings, RecipeSettings):
     propagate: bool = Field(True, description="Guess the other unlabelled recordings' labels.")
     by_time: bool = Field(True, description="In guessing, lean towards the state of recordings that are near in time.")
     resonances: bool = Field(True, description="Measure novelty on the spectra's narrow details, which traffic spares.")
-    weather_shift: float = Field(
-        0.015,
-        ge=0,
-        le=0.2,
-        description="The relative change of all frequencies that is put down to weather, not novel.",
-    )
