@@ -184,3 +184,8 @@ def test_measured_bearings_at_other_loads(shared):
 def test_a_measured_sound_frame_raises_no_alarm(shared):
     records = spanwise.read(shared / "data" / "weimar-frame")
     assert set(spanwise.method().adapt(records[:8]).predict(records[8:]).to_frame()["status"]) == {"ok"}
+
+
+def test_times_that_are_not_dates_are_passed_over():
+    model = spanwise.method().adapt(frames.reference(8, columns={"time": 60.0 * np.arange(8)}))
+    assert set(model.predict(frames.reference(3)).to_frame()["status"]) == {"ok"}

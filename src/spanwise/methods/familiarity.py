@@ -179,7 +179,7 @@ def _learn_membership(
         scatter[0] = _upper_limit(noises) - noise
         if same_day:
             pool_sizes = same_day.pool_sizes
-            scatter = SCATTER_SHARE * noise * (same_day.limits / usual.mean() - 1 / pool_sizes)
+            scatter = SCATTER_SHARE * noise * (same_day.limits / max(usual.mean(), 1e-12) - 1 / pool_sizes)
     else:
         # With one window a class, noise and separation cannot be told apart.
         noise, reaches = 0.0, 2 * separations.min(axis=1)

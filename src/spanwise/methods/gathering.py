@@ -1,7 +1,7 @@
 """Reads a bounded sample of the rows given to `adapt`, as prepared windows."""
 
 from dataclasses import dataclass, field
-from datetime import UTC
+from datetime import UTC, datetime
 
 import numpy as np
 
@@ -73,7 +73,7 @@ class Gatherer:
             try:
                 opened = span(row)
                 self.preparation.match(opened.recording.channels, opened.name)
-                if time := times[row] or opened.recording.start_time:
+                if isinstance(time := times[row] or opened.recording.start_time, datetime):
                     # A time with no zone is read as UTC, so that the computer's own zone plays no part.
                     self.times_s[int(numbers[row])] = time.replace(tzinfo=time.tzinfo or UTC).timestamp()
                 return count_windows(opened, self.preparation)
