@@ -10,8 +10,6 @@ import typer
 if TYPE_CHECKING:
     from spanwise import Model, Records
 
-ULTRASONIC_ABOVE_HZ = 200_000
-
 MethodName = Annotated[
     str | None,
     typer.Option(
@@ -38,13 +36,12 @@ ModelOutput = Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", he
 
 def new_model(name: str | None, assignments: list[str] | None, records: "Iterable[Records | None]") -> "Model":
     """A model from `--method` and `--set`. With no method named, the records' rate decides."""
-    from spanwise.methods import method
+    from spanwise.methods.registry import default_name, method
     from spanwise.records import InputError
 
     if name is None:
         first = next(filter(None, records), None)
-        rate_hz = first.sources[0].open().sample_rate_hz if first else None
-        name = "ultrasonic" if rate_hz and rate_hz > ULTRASONIC_ABOVE_HZ else "vibration"
+        name = default_name(first.sources[0].open().sample_rate_hz if first else None)
     fields = method(name).method.settings.model_fields
     settings: dict[str, Any] = {}
     for assignment in assignments or []:

@@ -19,7 +19,7 @@ from spanwise.monitor.alerts import SILENT_AFTER_H
 from spanwise.monitor.history import history_of
 from spanwise.monitor.store import Store
 from spanwise.records import Status
-from spanwise.report.page import _templates
+from spanwise.report.page import page_templates
 from spanwise.report.verdict import Verdict
 
 MOST_LISTED = 50
@@ -155,7 +155,9 @@ def sparkline(values: list[float | None]) -> str:
 def _own_templates() -> Any:
     from jinja2 import ChoiceLoader, PackageLoader
 
-    templates = _templates().overlay(loader=ChoiceLoader([PackageLoader("spanwise.dashboard"), _templates().loader]))
+    templates = page_templates().overlay(
+        loader=ChoiceLoader([PackageLoader("spanwise.dashboard"), page_templates().loader])
+    )
     own = {"version": version("spanwise"), "sparkline": sparkline, "tone": lambda concern: TONES.get(concern, "doubt")}
     templates.globals = templates.globals | own
     return templates

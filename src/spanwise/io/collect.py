@@ -121,26 +121,26 @@ def data_files(folder: Path) -> list[Path]:
     """The recordings in and below a folder, in natural order."""
     found = []
     for parent, folders, names in os.walk(folder):
-        folders[:] = [name for name in folders if not _is_clutter(name)]
-        for path in (Path(parent, name) for name in names if not _is_clutter(name)):
+        folders[:] = [name for name in folders if not is_clutter(name)]
+        for path in (Path(parent, name) for name in names if not is_clutter(name)):
             with suppress(FileProblem):
                 if format_by_name(path) and not _manifest_in(path):
                     found.append(path)
-    return sorted(found, key=_path_key)
+    return sorted(found, key=path_key)
 
 
-def _is_clutter(name: str) -> bool:
+def is_clutter(name: str) -> bool:
     return name.lower().startswith((".", "~$", "__macosx", "readme", "license", "licence"))
 
 
-def _path_key(path: str | Path) -> list[Any]:
+def path_key(path: str | Path) -> list[Any]:
     return [(natural_key(part), part) for part in Path(path).parts]
 
 
 def _matches(pattern: str, root: Path | None = None) -> list[str]:
     found = glob.glob(pattern, root_dir=root, recursive=True)  # noqa: PTH207 - patterns may be absolute
-    wanted = [name for name in found if not _is_clutter(Path(name).name) and not name.endswith("_index")]
-    return sorted(wanted, key=_path_key)
+    wanted = [name for name in found if not is_clutter(Path(name).name) and not name.endswith("_index")]
+    return sorted(wanted, key=path_key)
 
 
 def _read_pattern(pattern: str, options: ReadOptions) -> Records:

@@ -12,7 +12,7 @@ from spanwise.io.sheets import read_sheet
 from spanwise.io.timing import epoch_s, timed_spans_s, zones_differ
 from spanwise.records import Records
 
-_ALIASES = {
+SPAN_ALIASES = {
     **dict.fromkeys(("from", "begin", "start_time", "since"), "start"),
     **dict.fromkeys(("to", "end", "until", "stop_time", "end_time"), "stop"),
     **dict.fromkeys(("state", "stage"), "label"),
@@ -31,7 +31,7 @@ def label_spans(records: Records, spans: str | os.PathLike[str], date_order: str
     date_order : ``dmy`` or ``mdy``, for dates such as 01/02/2024.
     """
     with explained(os.fspath(spans), "a table of spans"):
-        sheet = read_sheet(Path(spans), _ALIASES, lambda names, _: {"start", "stop"} <= set(names))
+        sheet = read_sheet(Path(spans), SPAN_ALIASES, lambda names, _: {"start", "stop"} <= set(names))
         if sheet is None or not sheet.columns.keys() & set(_GIVEN):
             raise FileProblem("it lacks the columns start, stop and label. Put those names in its first row.")
         starts, stops = sheet.times("start", date_order), sheet.times("stop", date_order)

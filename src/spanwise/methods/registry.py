@@ -17,6 +17,8 @@ from spanwise.methods.ultrasonic import ULTRASONIC
 from spanwise.methods.windowed import WindowedModel, WindowedSettings
 from spanwise.records.errors import InputError, describe_invalid
 
+ULTRASONIC_ABOVE_HZ = 200_000
+
 
 def _control(name: str, summary: str, learn: Any, extra: str | None = None) -> Method:
     return Method(name, summary, WindowedModel, WindowedSettings, learn, extra)
@@ -27,7 +29,7 @@ METHODS = {
     for each in (
         Method(
             "vibration",
-            "The default for accelerometers: cross-spectra joined with each channel's own spectrum.",
+            "The default for accelerometers: cross-spectra, in a metric learnt from the structure.",
             WindowedModel,
             vibration.VibrationSettings,
             vibration.learn_vibration,
@@ -68,6 +70,11 @@ def method(name: str = "vibration", /, **settings: Any) -> Model:
         return chosen.family(chosen, chosen.settings(**settings))
     except ValidationError as error:
         raise InputError(f"{name}: {describe_invalid(error)}. `spanwise methods {name}` lists its settings.") from error
+
+
+def default_name(sample_rate_hz: float | None) -> str:
+    """The default method for records of this rate."""
+    return "ultrasonic" if (sample_rate_hz or 0) > ULTRASONIC_ABOVE_HZ else "vibration"
 
 
 def load(path: str | os.PathLike[str]) -> Model:

@@ -4,7 +4,7 @@ import time
 from datetime import datetime
 from typing import Any
 
-from spanwise.io.labels import _ALIASES
+from spanwise.io.labels import SPAN_ALIASES
 from spanwise.io.problems import FileProblem, explained
 from spanwise.io.sheets import read_sheet
 from spanwise.monitor.fleet import Fleet, Structure, as_moment
@@ -91,7 +91,7 @@ def follow_sheet(store: Store, fleet: Fleet) -> None:
 
 def _sheet_rows(fleet: Fleet) -> dict[tuple[str, float, float, str | None], tuple[int, str]]:
     assert fleet.findings
-    aliases = _ALIASES | {"bridge": "structure", "specimen": "structure", "finding": "label"}
+    aliases = SPAN_ALIASES | {"bridge": "structure", "specimen": "structure", "finding": "label"}
     sheet = read_sheet(fleet.findings, aliases, lambda names, _: {"start", "stop"} <= set(names))
     if sheet is None:
         raise FileProblem("it lacks the columns structure, start, stop and label. Put those names in its first row.")

@@ -12,7 +12,7 @@ from pathlib import Path, PurePath
 from typing import Any
 
 from spanwise.io import FileSource, ReadOptions, read
-from spanwise.io.collect import MANIFEST_NAME, _is_clutter, _path_key
+from spanwise.io.collect import MANIFEST_NAME, is_clutter, path_key
 from spanwise.io.readers import format_by_name
 from spanwise.monitor.fleet import Fleet, Structure
 from spanwise.monitor.store import Store
@@ -66,7 +66,7 @@ class Scanner:
 
         with store.transaction():
             last_s = store.value("SELECT max(time_s) FROM files WHERE structure = ? AND NOT dated", name) or 0
-            ready.sort(key=lambda each: (listed[each[0]].order if each[0] in listed else math.inf, _path_key(each[0])))
+            ready.sort(key=lambda each: (listed[each[0]].order if each[0] in listed else math.inf, path_key(each[0])))
             for _, path, (size, mtime_ns) in ready:
                 if path in known:
                     store.update("files", known[path]["id"], size=size, mtime_ns=mtime_ns, pending=1)
@@ -97,7 +97,7 @@ def logs_of(structure: Structure) -> list[str]:
     """The files of its slower log, newest name first."""
     if structure.log is None or structure.log.is_file():
         return [str(structure.log)] if structure.log else []
-    return sorted(glob.glob(str(structure.log)), key=_path_key, reverse=True)  # noqa: PTH207 - it is absolute
+    return sorted(glob.glob(str(structure.log)), key=path_key, reverse=True)  # noqa: PTH207 - it is absolute
 
 
 def _not_recordings(fleet: Fleet, structure: Structure) -> set[str]:
@@ -119,7 +119,7 @@ def _walk(root: Path, pattern: str | None, skipped: set[str], below: str = "") -
         ) from error
     for entry in entries:
         name, relative = entry.name, below + entry.name
-        if _is_clutter(name) or entry.path in skipped or name.lower().endswith(_PARTIAL):
+        if is_clutter(name) or entry.path in skipped or name.lower().endswith(_PARTIAL):
             continue
         if entry.is_dir(follow_symlinks=False):
             yield from _walk(root, pattern, skipped, f"{relative}/")

@@ -1,6 +1,5 @@
 """The work on a batch of files. It writes nothing, so it can run anywhere, and twice."""
 
-import gc
 import hashlib
 import json
 import math
@@ -8,7 +7,6 @@ import os
 import time
 from dataclasses import dataclass, field
 from functools import lru_cache
-from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -24,9 +22,7 @@ from spanwise.monitor.folders import Listed, mark_of
 from spanwise.monitor.logs import covariates_from_log
 from spanwise.records import InputError, Records, SpanwiseError, Status, progress
 
-MODELS_PER_COLLECTION = 3
 _YEARS = range(1971, 2200)
-_n_loaded = count(1)
 
 
 @dataclass
@@ -100,10 +96,8 @@ def opened(path: Path) -> Model:
 
 @lru_cache(maxsize=1)
 def _opened(path: Path, mark: tuple[int, int] | None) -> Model:
-    # A model's caches may refer back to it, and Python would let a fleet's worth pile up before collecting them.
+    # The last model goes first, so that two are never held at once.
     _opened.cache_clear()
-    if next(_n_loaded) % MODELS_PER_COLLECTION == 0:
-        gc.collect()
     return load(path)
 
 

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from spanwise.methods import Model, method
+from spanwise.methods.registry import default_name
 from spanwise.monitor import references
 from spanwise.monitor.eras import FIRST, Era, eras_of, sort_files
 from spanwise.monitor.findings import STANDING
@@ -20,7 +21,6 @@ from spanwise.monitor.store import Store
 from spanwise.monitor.versions import add_version, given_digest, save_model
 from spanwise.records import InputError, Records
 
-ULTRASONIC_ABOVE_HZ = 200_000
 MOST_LEFT_OUT = 20
 
 
@@ -148,8 +148,8 @@ def _with_shots(model: Model, label: str) -> Callable[[Records], Model]:
 def _new_model(structure: Structure, rows: list[sqlite3.Row]) -> Model:
     if structure.method:
         return method(structure.method, **structure.settings)
-    rate_hz = items_of(structure, rows[:1])[0].source.open().sample_rate_hz or 0
-    return method("ultrasonic" if rate_hz > ULTRASONIC_ABOVE_HZ else "vibration", **structure.settings)
+    rate_hz = items_of(structure, rows[:1])[0].source.open().sample_rate_hz
+    return method(default_name(rate_hz), **structure.settings)
 
 
 def _adapted(

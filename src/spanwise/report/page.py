@@ -26,7 +26,7 @@ def write_page(path: str | os.PathLike[str], template: str, **context: Any) -> N
     from importlib.metadata import version
 
     plotly = (files("plotly") / "package_data" / "plotly.min.js").read_text(encoding="utf-8")
-    page = _templates().get_template(template).render(plotly=plotly, version=version("spanwise"), **context)
+    page = page_templates().get_template(template).render(plotly=plotly, version=version("spanwise"), **context)
     with replacing(path) as temporary:
         temporary.write_text(page, encoding="utf-8", errors="replace")
 
@@ -78,7 +78,7 @@ def _cell(value: Any) -> str:
 
 
 @cache
-def _templates() -> Any:
+def page_templates() -> Any:
     from jinja2 import Environment, PackageLoader, StrictUndefined
 
     templates = Environment(
