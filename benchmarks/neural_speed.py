@@ -125,7 +125,7 @@ def our_step_s(settings, shard):
     def listener(description, total):
         yield lambda amount: stamps.append(time.perf_counter())
 
-    size = {"n_examples": len(shard[0]), "n_shards": 1, "n_classes": 0, "n_samples": 2048, "digest": ""}
+    size = {"n_examples": len(shard[0]), "n_shards": 1, "n_classes": 0, "digest": ""}
     with progress.listening(listener):
         pretrain(SimpleNamespace(**size, shard=lambda number: shard), settings.model_copy(update={"max_steps": 3}), 0)
     return np.diff(stamps).min()

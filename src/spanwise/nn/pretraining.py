@@ -22,8 +22,6 @@ from spanwise.records import InputError, SpanwiseError, progress
 
 #: A round ends with a checkpoint and a change of shard. It is one pass over a shard, within these limits of steps.
 ROUND_STEPS = (25, 100)
-#: Compiling takes about a minute, which it wins back after so many samples.
-SAMPLES_WORTH_COMPILING = 2**28
 #: Below this the projections have as good as one direction.
 COLLAPSED_SPREAD = 0.1
 N_STATISTICS_WINDOWS = 256
@@ -33,7 +31,6 @@ class Corpus(Protocol):
     n_examples: int
     n_shards: int
     n_classes: int
-    n_samples: int
     digest: str
 
     def shard(self, number: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -70,7 +67,7 @@ def pretrain(
             "and keep the files and the output on a disk that all share."
         )
     # Compiled code has no second derivatives, which an objective with inner steps takes.
-    if not objective.needs_labels and _worth_compiling(n_steps * settings.batch_size * corpus.n_samples, settings):
+    if not objective.needs_labels and settings.compile and has_compiler():
         objective.encoder.compile(dynamic=False)
 
     def batches(rng: np.random.Generator) -> Iterator[list[tuple[int, Batch, np.ndarray]]]:
@@ -112,11 +109,6 @@ def pretrain(
     rows = np.random.default_rng(seed).permutation(len(windows))[:N_STATISTICS_WINDOWS]
     measure_statistics(encoder, windows[rows].tensor_split(math.ceil(len(rows) / 64)))
     return encoder.cpu(), history
-
-
-def _worth_compiling(n_samples_seen: int, settings: PretrainingSettings) -> bool:
-    wanted = n_samples_seen >= SAMPLES_WORTH_COMPILING if settings.compile is None else settings.compile
-    return wanted and has_compiler()
 
 
 def _refuse_collapse(metrics: Metrics) -> Metrics:

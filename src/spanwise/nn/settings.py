@@ -114,9 +114,7 @@ class PretrainingSettings(AugmentationSettings, EncoderSettings):
     weight_decay: NotNegative = Field(1e-4, description="On weights, not on biases or normalisation.")
     momentum: float = Field(0.9, ge=0, lt=1, description="Of LARS and SGD.")
     trust: Positive = Field(0.001, description="LARS's trust coefficient.")
-    compile: bool | None = Field(
-        None, description="Use torch.compile. Default: where there is a compiler and the run is long enough to gain."
-    )
+    compile: bool = Field(False, description="Use torch.compile, where there is a compiler. It takes a minute or two.")
 
     @field_validator("objective")
     @classmethod
