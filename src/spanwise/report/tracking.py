@@ -65,6 +65,8 @@ def tracking(detector: Detector | None, rows: pd.DataFrame) -> Tracking | None:
     moved = np.nan_to_num(np.abs(latest / usual - 1) / smallest.iloc[1:].to_numpy(float))
     drawn = np.sort(np.argsort(-np.where(moved > 0.5, moved, 0), kind="stable")[:MOST_DRAWN_MODES])
     shown, seen = evenly(len(rows), MOST_POINTS), evenly(len(history.shifts), MOST_POINTS)
+    # The reference's own rows would hide its grey points.
+    later = shown[rows["role"].to_numpy(object)[shown].astype(str) != "reference"] if "role" in rows else shown
     x, x_title = positions(rows, "record")
     panels = Panels(len(drawn), 1 + bool(condition))
     for place, mode in enumerate(drawn):
@@ -76,7 +78,7 @@ def tracking(detector: Detector | None, rows: pd.DataFrame) -> Tracking | None:
             known = history.covariates[seen, weather.places[0]], detector.history_hz[seen, mode]
             for name, colour, (values, y) in (
                 ("reference", GREY, known),
-                ("measured", COLOURS[5], (rows[condition].to_numpy(float)[shown], raw[shown, mode])),
+                ("measured", COLOURS[5], (rows[condition].to_numpy(float)[later], raw[later, mode])),
             ):
                 panels.add(place, 1, condition_title(condition), "", name, colour, numbers(values), y)
     return Tracking(
