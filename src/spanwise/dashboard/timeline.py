@@ -10,7 +10,7 @@ import pandas as pd
 from spanwise.monitor import Kind, Structure
 from spanwise.monitor.history import REFERENCE
 from spanwise.records import Status
-from spanwise.report.timeline import _MARKERS
+from spanwise.report.timeline import STATUS_MARKERS
 
 WIDTH, TOP, ROW, NOVELTY_HEIGHT = 1140, 24, 24, 190
 MOST_TICKS = 9
@@ -70,7 +70,7 @@ def timeline(
     x, y = across(rows["time_s"]), down(novelties)
     levels = states.map({label: TOP + ROW * (place + 0.5) for place, label in enumerate(classes)}).to_numpy(float)
     size, marks = 3.5 if len(rows) <= FEW else 2, []
-    for status, (colour, symbol) in _MARKERS.items():
+    for status, (colour, symbol) in STATUS_MARKERS.items():
         if (chosen := (rows["status"] == status).to_numpy()).any():
             points = np.concatenate([np.c_[x, y][chosen], np.c_[x, levels][chosen]]).round(int(len(rows) <= FEW))
             points = np.unique(points[np.isfinite(points[:, 1])], axis=0)

@@ -11,7 +11,7 @@ from spanwise.report.page import Figure, figure, numbers, plain
 
 MOST_POINTS = 20_000
 
-_MARKERS = {
+STATUS_MARKERS = {
     Status.OK: ("#0072b2", "circle"),
     Status.UNCERTAIN: ("#e69f00", "circle-open"),
     Status.UNKNOWN_STATE: ("#d55e00", "diamond"),
@@ -29,10 +29,10 @@ def timeline(points: pd.DataFrame, classes: list[Any], unit: str) -> Figure:
     split = 190 * has_novelty / max(1, height)
 
     traces = []
-    for status, (colour, symbol) in _MARKERS.items():
+    for status, (colour, symbol) in STATUS_MARKERS.items():
         # Each status is thinned on its own, so that a rare one is never lost among the others.
         rows = np.flatnonzero(points["status"] == status)
-        rows = rows[evenly(len(rows), MOST_POINTS // len(_MARKERS))]
+        rows = rows[evenly(len(rows), MOST_POINTS // len(STATUS_MARKERS))]
         if not len(rows):
             continue
         part = points.iloc[rows]
