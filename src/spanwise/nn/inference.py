@@ -17,8 +17,8 @@ from spanwise.nn.blocks import SelfCalibrated
 from spanwise.nn.encoders import ConvEncoder, Encoder
 from spanwise.nn.settings import EncoderSettings
 
-#: More than this at once no longer fit the processor's cache.
-SAMPLES_AT_ONCE = 2**14
+#: More values in a feature map than this at once no longer fit the processor's cache.
+VALUES_AT_ONCE = 2**20
 
 
 class Embedder:
@@ -27,6 +27,9 @@ class Embedder:
     def __init__(self, encoder: Encoder, settings: EncoderSettings) -> None:
         self._encoder = copy.deepcopy(encoder).cpu().eval().requires_grad_(False)
         self._packed = isinstance(encoder, ConvEncoder) and torch.backends.mkldnn.is_available()
+        # Without a bank, the widest map is a later stage's.
+        width = settings.n_filters or 2 * settings.widths[0]
+        self._samples_at_once = VALUES_AT_ONCE * settings.stem_stride // width
         narrow = self._packed and settings.precision == "auto" and has_bfloat16(torch.device("cpu"))
         self._dtype = torch.bfloat16 if narrow else torch.float32
         if self._packed:
@@ -36,7 +39,7 @@ class Embedder:
     @torch.inference_mode()
     def __call__(self, windows: np.ndarray) -> np.ndarray:
         # PyTorch picks other kernels for other sizes of batch, and an answer must not depend on its company.
-        n_at_once = max(1, SAMPLES_AT_ONCE // windows.shape[-1]) if self._packed else 1
+        n_at_once = max(1, self._samples_at_once // windows.shape[-1]) if self._packed else 1
         parts = torch.as_tensor(windows).split(n_at_once)
         return np.concatenate([self._encoder(part.to(self._dtype)).numpy() for part in parts])
 
