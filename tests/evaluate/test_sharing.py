@@ -55,10 +55,12 @@ def test_a_source_is_fitted_once_for_all_the_trials_and_studies_that_can_share_i
     assert (len(fits), len(list(tmp_path.glob("trials/*")))) == (1, 4)
     pd.testing.assert_frame_equal(again[ANSWERS], first.query("method == 'byol'")[ANSWERS].reset_index(drop=True))
 
+    next(tmp_path.glob("fitted/*.model")).write_bytes(b"cut short")
+    evaluate("a", "byol", snr_db=0)
     evaluate("c", {"name": "byol", "settings": {"encoder_momentum": 0.5}})
     evaluate("d", "byol", source=structure("far", 3, n_channels=3))
     evaluate("e", "byol", healthy_source=True)
-    assert [labels for _, labels in fits] == [set(frames.STATES)] * 3 + [{"healthy"}]
+    assert [labels for _, labels in fits] == [set(frames.STATES)] * 4 + [{"healthy"}]
 
 
 def test_a_shared_fit_and_a_fitted_file_answer_as_the_model_itself_does(fits, tmp_path):

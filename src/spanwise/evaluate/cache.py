@@ -9,9 +9,9 @@ from pathlib import Path
 from spanwise.evaluate.protocols import Episode
 from spanwise.evaluate.trials import Fit, Trial
 from spanwise.io.atomic import replacing
-from spanwise.methods import Model
+from spanwise.methods import Model, load
 from spanwise.methods.windowed import WindowedModel
-from spanwise.records import Records
+from spanwise.records import InputError, Records
 
 FORMAT_VERSION = 1
 
@@ -26,6 +26,14 @@ class Cache:
             return None
         name = _digest(samples, _rows(source), model.method.name, _fit_settings(model))
         return Fit(model, source, self.folder / "fitted" / f"{name}.model")
+
+    def has(self, fit: Fit) -> bool:
+        """A file that no longer loads is fitted again."""
+        try:
+            load(fit.path)
+        except InputError:
+            return False
+        return True
 
     def keep(self, fit: Fit, fitted: Model, fit_s: float) -> None:
         # The model comes last, since its file says that the fit is done.

@@ -135,7 +135,8 @@ class _Run:
                 yield _Planned(trial, fit, self.cache.trial_path(trial, digests[variant.diet]))
 
     def _fit(self, fits: list[Fit]) -> None:
-        fits = list({fit.path: fit for fit in fits if not (fit.path.exists() or fit.path in self.failed_fits)}.values())
+        distinct = {fit.path: fit for fit in fits if fit.path not in self.failed_fits}
+        fits = [fit for fit in distinct.values() if not self.cache.has(fit)]
         with progress.task("Fitting the source", len(fits)) as advance:
             for fit, outcome in zip(fits, self.workers.map(Fit.run, ((fit,) for fit in fits)), strict=True):
                 if isinstance(outcome, str):

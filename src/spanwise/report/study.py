@@ -46,7 +46,7 @@ _MEASURED = {
     "proxy_a_distance": ("proxy A", 1, ".2f"),
     "sliced_wasserstein": ("sliced Wasserstein", 1, ".2g"),
     "augmented_sliced_wasserstein": ("with the source augmented", 1, ".2g"),
-    "macro_f1": ("macro-F1", 1, ".2f"),
+    "macro_f1": ("macro-F1, episodes pooled", 1, ".2f"),
 }
 _ABOUT = {
     "cost": "Parameters and arithmetic are those of the network that predicts. Times are wall times, and include "

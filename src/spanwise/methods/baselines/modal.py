@@ -12,7 +12,7 @@ from spanwise.methods.baselines.frequencies import NaturalFrequencies
 from spanwise.methods.baselines.labels import class_names, classed_windows, each_class, labelled_structures
 from spanwise.methods.baselines.networks import not_fitted
 from spanwise.methods.baselines.settings import ModalSettings
-from spanwise.methods.controls import learn_majority
+from spanwise.methods.controls import learn_loudness
 from spanwise.methods.memory import Memory
 from spanwise.methods.model import Data, Method, Model, as_records
 from spanwise.methods.modelfile import write_model
@@ -63,8 +63,8 @@ class ModalModel(WindowedModel):
     def adapt(self, reference: Data | None = None, shots: Data | None = None, unlabelled: Data | None = None) -> Self:
         if not self.learnt.sources:
             raise not_fitted(self.method.name)
-        # The classes' names are known only once the rows have been read.
-        reader = WindowedModel(replace(self.method, learn=learn_majority), self.settings, self._state)
+        # The classes' names are known only once the rows have been read, so a cheap control reads them.
+        reader = WindowedModel(replace(self.method, learn=learn_loudness), self.settings, self._state)
         read = reader.adapt(reference, shots, unlabelled)._adapted
         training = read.memory.training(list(range(len(read.scales))), np.inf, self.settings.seed)
         judge = self._bound(self.method, read.memory).learn(training, self.settings)
