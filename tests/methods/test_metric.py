@@ -38,7 +38,7 @@ def test_a_louder_window_is_the_same_point():
 @pytest.mark.parametrize("decorrelate", [False, True])
 def test_a_direction_pulled_back_scores_the_features_alike(decorrelate):
     metric = Metric.learn(np.zeros(SHAPE), traffic(50, 0), NO_ROWS, decorrelate, unit_length=False)
-    metric = metric.model_copy(update={"weights": np.random.default_rng(0).random((*SHAPE[:2], 1))})
+    metric = metric.model_copy(update={"broad_gain": 3, "weights": np.random.default_rng(0).random((*SHAPE[:2], 1))})
     rows, direction = traffic(4, 1), traffic(1, 2)[0]
     assert np.allclose(rows @ metric.pulled_back(direction), metric(rows) @ direction)
 

@@ -5,6 +5,7 @@ from sklearn.metrics import f1_score
 
 import spanwise
 from spanwise import InputError, Records
+from spanwise.evaluate import Study, episodes
 
 
 @pytest.fixture(scope="module")
@@ -189,3 +190,15 @@ def test_a_measured_sound_frame_raises_no_alarm(shared):
 def test_times_that_are_not_dates_are_passed_over():
     model = spanwise.method().adapt(frames.reference(8, columns={"time": 60.0 * np.arange(8)}))
     assert set(model.predict(frames.reference(3)).to_frame()["status"]) == {"ok"}
+
+
+def test_broad_changes_are_stressed_where_the_temperature_moves_every_resonance():
+    states = ["healthy", "M1", "M2", "M3", "M4"]
+    records = spanwise.simulate.bridge("lab-b2", 100, n_recordings=5, n_samples=8192, states=states)
+    episode = next(episodes(Study(protocol="chronological"), records))
+    tables = (
+        episode.adapt(spanwise.method(broaden=on, detect=False), False).predict(episode.test).to_frame()
+        for on in (True, False)
+    )
+    stressed, plain = ((table["prediction"] == table["label"]).mean() for table in tables)
+    assert stressed > plain + 0.05

@@ -92,11 +92,12 @@ def smoothed(values: np.ndarray, width_bins: float) -> np.ndarray:
     """The Gaussian mean along the second axis."""
     n_rows, n_bins = values.shape[:2]
     columns = values.reshape(n_rows, n_bins, np.prod(values.shape[2:], dtype=int))
-    return (_smoother(n_bins, width_bins) @ columns).reshape(values.shape)
+    return (smoother(n_bins, width_bins) @ columns).reshape(values.shape)
 
 
 @lru_cache(maxsize=16)
-def _smoother(n_bins: int, width_bins: float) -> np.ndarray:
+def smoother(n_bins: int, width_bins: float) -> np.ndarray:
+    """The matrix that gives `smoothed`."""
     apart = np.abs(np.arange(n_bins)[:, None] - np.arange(n_bins)) / width_bins
     weights = np.exp(-(apart**2) / 2) * (apart < 4)
     return (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)

@@ -8,7 +8,7 @@ import numpy as np
 
 from spanwise.features.examples import deviations, group_means
 from spanwise.features.vibration import VibrationFeatures
-from spanwise.methods.calibration import PRIOR_SHARPNESS, Trial, ridge_learner, try_learner
+from spanwise.methods.calibration import PRIOR_SHARPNESS, Trial, ridge_learner, try_learner, try_ridge
 from spanwise.methods.damping import Damping
 from spanwise.methods.judge import Described, describe
 from spanwise.methods.metric import Metric
@@ -23,6 +23,9 @@ MOST_SHOTS_TO_PROPAGATE = 400
 HARMFUL_LOSS = 1.25
 #: Where no recording can be held out to show it: a lead in score is surer once the noise has been decorrelated.
 UNTRIED_SHARPNESS = 13.0
+#: Broad changes are stressed in full, and not at all, at these shares of the held-out loss without them.
+BROAD_LOSSES = (0.78, 0.9)
+MOST_BROAD_GAIN = 20.0
 
 
 def learn_classes(
@@ -37,6 +40,9 @@ def learn_classes(
         origin = described.baseline.mean(axis=0).reshape(features.cross.shape)
         metric = Metric.learn(origin, nuisance, within, settings.decorrelate, settings.unit_length)
         described, unlabelled = described.mapped(metric), metric(unlabelled)
+    if metric and settings.broaden and (gain := _broad_gain(metric, described, settings.penalty)):
+        metric = metric.model_copy(update={"broad_gain": gain})
+        described, unlabelled = described.mapped(metric.broadened), metric.broadened(unlabelled)
     if metric and settings.weigh_bins:
         weights, corrections = _bin_weights(metric, described, _nuisance(described, unlabelled))
         metric, gains = metric.model_copy(update={"weights": weights}), metric.by_feature(weights)
@@ -62,6 +68,17 @@ def _nuisance(described: Described, unlabelled: np.ndarray, unlabelled_weight: f
     varying = np.delete(described.reference, described.stand_ins, axis=0)
     within = deviations(unlabelled, described.training.unlabelled.recordings)
     return np.concatenate([deviations(varying, np.zeros(len(varying))), unlabelled_weight * within])
+
+
+def _broad_gain(metric: Metric, described: Described, penalty: float) -> float:
+    """Traffic drifts in what is broad in frequency, and temperature in what is narrow. Other recordings tell which."""
+    if not (shots := described.split()).independent:
+        return 0.0
+    narrow = described.shots - described.shots.mean(axis=0)
+    broad = metric.model_copy(update={"broad_gain": MOST_BROAD_GAIN}).broadened(narrow)
+    # Two losses near nothing say nothing.
+    before, after = (try_ridge(rows @ rows.T, shots, penalty).loss + 2 for rows in (narrow, broad))
+    return float((1 + MOST_BROAD_GAIN) ** np.interp(after / before, BROAD_LOSSES, (1, 0)) - 1)
 
 
 def _bin_weights(metric: Metric, described: Described, nuisance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -5,6 +5,7 @@ from functools import cached_property
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from spanwise.features.cross_spectra import smoother
 from spanwise.features.examples import deviations, group_means
 from spanwise.records.stored import Array, Stored
 
@@ -18,6 +19,8 @@ QUIETEST_SHARE = 0.2
 SIGNAL_FLOOR = 0.25
 #: A bin counts in full once its signal stands clear of the noise of this many windows.
 POOL_SIZE = 4
+#: A change is broad if it outlasts a Gaussian mean over this many bins.
+BROAD_BINS = 2.5
 
 
 class Metric(Stored):
@@ -25,12 +28,14 @@ class Metric(Stored):
 
     filters : shape (n_groups, n_bins, (N_NEIGHBOURS + 1) * n_per_matrix, n_per_matrix).
     weights : shape (n_bins, n_groups, 1).
+    broad_gain : how much is added, before the weights, of what is broad in frequency.
     """
 
     origin: Array
     filters: Array | None
     unit_length: bool
     weights: Array
+    broad_gain: float = 0.0
 
     @classmethod
     def learn(
@@ -48,11 +53,18 @@ class Metric(Stored):
         if self.unit_length:
             # One lorry makes every feature of a window large, and must not make the window count for more.
             values = values / np.sqrt(np.einsum("wbgk,wbgk->w", values, values) + 1e-30)[:, None, None, None]
+        if self.broad_gain:
+            values = self.broadened(values)
         return np.multiply(values, self.weights, order="C").reshape(features.shape)
+
+    def broadened(self, rows: np.ndarray) -> np.ndarray:
+        """Rows with `broad_gain` applied."""
+        n_bins = len(self.origin)
+        return (self._broadening @ rows.reshape(len(rows), n_bins, self.origin.size // n_bins)).reshape(rows.shape)
 
     def pulled_back(self, direction: np.ndarray) -> np.ndarray:
         """The direction among the features that stands, up to a window's length, for one in this space."""
-        values = direction.reshape(self.origin.shape) * self.weights
+        values = np.tensordot(self._broadening.T, direction.reshape(self.origin.shape) * self.weights, 1)
         if self.filters is None:
             return values.ravel()
         parts = np.split(np.einsum("gbjk,bgk->bgj", self.filters, values), N_NEIGHBOURS + 1, axis=-1)
@@ -81,6 +93,11 @@ class Metric(Stored):
 
     def by_feature(self, by_bin: np.ndarray) -> np.ndarray:
         return np.broadcast_to(by_bin, self.origin.shape).ravel()
+
+    @property
+    def _broadening(self) -> np.ndarray:
+        n_bins = len(self.origin)
+        return (np.eye(n_bins) + self.broad_gain * smoother(n_bins, BROAD_BINS)) / (1 + self.broad_gain)
 
     @cached_property
     def _exact_filters(self) -> np.ndarray:

@@ -26,6 +26,7 @@ class VibrationSettings(DetectionSettings, RecipeSettings):
     levels: bool = Field(True, description="Join each bin's level to its plain matrix. A lone channel keeps it.")
     decorrelate: bool = Field(True, description="Take out of each bin what traffic's mark on its neighbours predicts.")
     unit_length: bool = Field(True, description="Bring every window's features to one length.")
+    broaden: bool = Field(True, description="Stress changes that are broad in frequency, if held-out shots gain by it.")
     weigh_bins: bool = Field(True, description="Stress the bins in which the classes differ.")
     tie: Literal["survey", "recording", "none"] = Field(
         "survey", description="Unlabelled windows take the label of a shot from the same survey, or recording, or none."
