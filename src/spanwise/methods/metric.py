@@ -84,7 +84,7 @@ class Metric(Stored):
         def by_bin(squares: np.ndarray) -> np.ndarray:
             return squares.reshape(self.origin.shape).mean(axis=-1, keepdims=True)
 
-        noise = by_bin(np.vecdot(nuisance, nuisance, axis=0) + np.vecdot(within, within, axis=0)) / n_independent
+        noise = by_bin(np.vecdot(nuisance.T, nuisance.T) + np.vecdot(within.T, within.T)) / n_independent
         by_chance = noise * np.mean(1 / counts)
         signal = np.maximum(by_bin(group_means(shots, classes).var(axis=0, ddof=1)) - by_chance, 0)
         error = by_chance.mean() * np.sqrt(2 / (self.origin.shape[-1] * (len(counts) - 1)))
