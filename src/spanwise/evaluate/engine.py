@@ -116,7 +116,7 @@ class _Run:
 
     def _plan(self, source: Records, group: Records, source_samples: str, samples: str) -> Iterator[_Planned]:
         study = self.study
-        conditions = (CLEAN, *study.snr_db, *study.faults)
+        conditions: tuple[str | float, ...] = (CLEAN, *study.snr_db, *study.faults)
         for whole in episodes(study, group):
             whole = replace(whole, source=source + whole.source) if len(source) else whole
             refuse_shared_samples(whole)
@@ -131,7 +131,9 @@ class _Run:
                 fit = self.cache.fit(
                     variant.model(fit_seed), NOTHING if variant.fitted else episode.source, source_samples
                 )
-                trial = Trial(episode, variant, study.seed + whole.number, conditions, study.measure, fit and fit.path)
+                trial = Trial(
+                    episode, variant, study.seed + whole.number, conditions, study.measure, fit.path if fit else None
+                )
                 yield _Planned(trial, fit, self.cache.trial_path(trial, digests[variant.diet]))
 
     def _fit(self, fits: list[Fit]) -> None:

@@ -31,7 +31,8 @@ def scores(summary: pd.DataFrame, along: str) -> Figure:
         axes.errorbar(
             places, rows["macro_f1"], _reaches(rows), label=f" {method}", linestyle=style, linewidth=1, capsize=2
         )
-    axes.set_xticks(range(len(steps)), map(str, steps), **({"rotation": 30, "ha": "right"} if len(steps) > 6 else {}))
+    many = len(steps) > 6
+    axes.set_xticks(range(len(steps)), map(str, steps), rotation=30 * many, ha="right" if many else "center")
     axes.set(xlabel=_AXES[along], ylabel="macro-F1", ylim=(0, 1.02))
     axes.grid(axis="y", alpha=0.3)
     figure.legend(loc="outside right upper", frameon=False)

@@ -53,7 +53,8 @@ class AdversarialModel(NetworkModel):
         source = as_records(source)
         settings = super().fit(source).settings
         memories, log = labelled_structures(source, settings, self.method.name)
-        parts, classes, damaged = [], [], []
+        parts, damaged = [], []
+        classes: list[int] = []
         for memory in memories:
             training, windows, names = classed_windows(memory)
             inputs = learn_inputs(training, settings.model_copy(update={"other_channels": "groups"}))

@@ -50,7 +50,7 @@ def nearest_mean(gram: np.ndarray, described: Described) -> Trial:
     def learner(kept: np.ndarray) -> Fit:
         means = np.zeros((len(gram), shots.n_classes))
         means[kept] = group_means(np.eye(kept.sum()), shots.classes[kept]).T
-        bias = -np.vecdot(means, gram @ means, axis=0) / 2
+        bias = -(means * (gram @ means)).sum(axis=0) / 2
         return Fit(means, bias, gram @ means + bias)
 
     return try_learner(learner, gram, shots)

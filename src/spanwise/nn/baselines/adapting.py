@@ -28,7 +28,7 @@ def take_inner_steps(encoder: Encoder, shots: Labelled, settings: Any) -> Head:
     def embed(weights: dict[str, torch.Tensor]) -> torch.Tensor:
         return torch.cat([embed_with(encoder, weights, examples).reshape(len(extras), -1), extras], dim=1)
 
-    start = dict(encoder.train().named_parameters())
+    start: dict[str, torch.Tensor] = dict(encoder.train().named_parameters())
     weights, head = inner_steps(start, embed, torch.as_tensor(shots.classes), InnerSteps.among(settings), False)
     with torch.no_grad():
         encoder.load_state_dict(weights, strict=False)
@@ -125,7 +125,7 @@ def train_adversarially(
         # Ganin and Lempitsky's ramp: at first the discriminator knows nothing worth opposing.
         strength = settings.adversary_weight * math.tanh(5 * number / n_steps)
         with mixed_precision(settings, where):
-            losses = module.losses(drawn(target, rng, chances), *drawn((others,), rng), drawn(source, rng), strength)
+            losses = module.losses(drawn(target, rng, chances), drawn((others,), rng)[0], drawn(source, rng), strength)
         return losses | {"loss": torch.stack(list(losses.values())).sum()}
 
     train(module, optimiser, lambda rng: ((number, rng) for number in range(n_steps)), step, 1, settings.seed)

@@ -34,4 +34,4 @@ class ResNet18(ConvEncoder):
         self.n_features += widths[-1] - settings.widths[-1]
         blocks = map(BasicBlock, [width, *widths], widths)
         self.stages = nn.Sequential(nn.MaxPool2d((1, 3), (1, 2), (0, 1)), layer(n_stem, width, 1), *blocks)
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.to(memory_format=torch.channels_last)
