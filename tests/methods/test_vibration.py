@@ -34,12 +34,25 @@ def test_easy_records_are_ok_with_one_candidate(model):
     assert table["novel"].tolist() == (table["label"] != "healthy").tolist()
 
 
+def test_the_logarithm_is_kept_only_where_one_direction_dominates():
+    def answers(records, **settings):
+        model = spanwise.method(detect=False, **settings).adapt(records[records.is_reference], records[::2])
+        return model.predict(records[1::2]).to_frame()["confidence"]
+
+    for preset, saturated in (("z24", False), ("lab-b2", True)):
+        states = ["healthy", "M6" if saturated else "hinge"]
+        records = spanwise.simulate.bridge(preset, 5, n_recordings=4, n_samples=8192, n_channels=5, states=states)
+        assert answers(records).equals(answers(records, logarithm=saturated))
+        assert not answers(records).equals(answers(records, logarithm=not saturated))
+
+
 @pytest.mark.parametrize(
     "switch", [{"logarithm": True}, *({name: False} for name in ("levels", "decorrelate", "unit_length", "weigh_bins"))]
 )
-def test_each_addition_can_be_switched_off(model, switch):
-    other = spanwise.method(**switch).adapt(frames.reference(), frames.records())
-    table, usual = (each.predict(frames.records(seed=1)).to_frame() for each in (other, model))
+def test_each_addition_can_be_switched_off(switch):
+    models = (spanwise.method(**{"logarithm": False} | settings) for settings in (switch, {}))
+    adapted = (model.adapt(frames.reference(), frames.records()) for model in models)
+    table, usual = (model.predict(frames.records(seed=1)).to_frame() for model in adapted)
     assert (table["prediction"] == table["label"]).all()
     assert not np.allclose(table["confidence"], usual["confidence"], rtol=1e-6)
 
@@ -193,11 +206,12 @@ def test_times_that_are_not_dates_are_passed_over():
 
 
 def test_broad_changes_are_stressed_where_the_temperature_moves_every_resonance():
-    states = ["healthy", "M1", "M2", "M3", "M4"]
-    records = spanwise.simulate.bridge("lab-b2", 100, n_recordings=5, n_samples=8192, states=states)
+    records = spanwise.simulate.bridge("lab-b3", 100, n_recordings=5, n_samples=8192, n_channels=8)
     episode = next(episodes(Study(protocol="chronological"), records))
     tables = (
-        episode.adapt(spanwise.method(broaden=on, detect=False), False).predict(episode.test).to_frame()
+        episode.adapt(spanwise.method(broaden=on, logarithm=False, detect=False), False)
+        .predict(episode.test)
+        .to_frame()
         for on in (True, False)
     )
     stressed, plain = ((table["prediction"] == table["label"]).mean() for table in tables)

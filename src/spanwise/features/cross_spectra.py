@@ -69,6 +69,12 @@ class CrossSpectra(Stored):
         diagonal -= diagonal.mean(axis=-1, keepdims=True)
         return features
 
+    def purity(self, features: np.ndarray) -> np.ndarray:
+        """Of each window's plain matrices: 0 for the identity, and 1 where a single direction holds all the power."""
+        size = self.groups.shape[1]
+        entries = features.reshape(len(features), *self.shape)[..., : size**2]
+        return np.square(entries).sum(axis=-1).mean(axis=(1, 2)) / (size * (size - 1))
+
     def by_channel(self, values: np.ndarray) -> np.ndarray:
         """Share one value per feature out among the channels: (n_channels, n_bins)."""
         size, values = self.groups.shape[1], values.reshape(self.shape)

@@ -18,8 +18,10 @@ ONE_RECORDING_MARGIN = 1.5
 #: A class reaches this share of its squared distance to the next class, or else to the origin: traffic varies the
 #: mark of a large change more than that of a small one.
 SEPARATION_SHARE, SIZE_SHARE = 0.25, 0.2
-#: The share of the reference's worst scatter that is added to that.
+#: Added to that is this share of the reference's worst scatter.
 SCATTER_SHARE = 0.75
+#: However alike the reference's windows are, others may be noisier by this share.
+LEAST_SCATTER = 0.3
 
 
 class Sample(NamedTuple):
@@ -38,11 +40,11 @@ class Limits(Stored):
 
 
 class Membership(Stored):
-    """How far from its centroid a record of each class may lie: `window_noise` / n_windows + `scatter` + its reach."""
+    """How far from its centroid a record of each class may lie: its noise / n_windows + `scatter` + its reach."""
 
     centroids: Array
     duals: Array
-    window_noise: float
+    window_noises: Array
     scatter: Limits
     reaches: Array
     #: Shots of one recording a class show too little of it. A clear answer then counts for up to twice the reach.
@@ -69,7 +71,7 @@ class Familiarity(Stored):
         if known := self.membership:
             best = probabilities.argmax(axis=1)
             to_class = squared + np.vecdot(known.centroids[best] - 2 * offsets, known.duals[best])
-            allowed = known.window_noise / n_windows + known.scatter.at(n_windows) + known.reaches[best]
+            allowed = known.window_noises[best] / n_windows + known.scatter.at(n_windows) + known.reaches[best]
             strangeness = np.sqrt(np.maximum(to_class, 0) / allowed)
             strangeness /= 1 + known.lenient * probabilities.max(axis=1) ** 4
         return novelty, strangeness
@@ -139,7 +141,7 @@ def _upper_limit(squared_distances: np.ndarray) -> float:
 
     logs = np.log(np.maximum(squared_distances, 1e-12))
     reach = stdtrit(len(logs) - 1, LIMIT_LEVEL) * logs.std(ddof=1) * np.sqrt(1 + 1 / len(logs))
-    return float(np.exp(max(logs.mean() + reach, logs.max())))
+    return float(np.exp(max(logs.mean() + reach, logs.max(), logs.mean() + np.log1p(LEAST_SCATTER))))
 
 
 def _lasting_offset(offsets: np.ndarray, damping: Damping, window_noise: float) -> float:
@@ -173,20 +175,24 @@ def _learn_membership(
     pool_sizes, scatter = np.ones(1), np.zeros(1)
     if len(noises) >= MIN_HEALTHY_WINDOWS:
         noise = float(max(part.mean() for part in (within, usual) if len(part)))
-        errors = noise / counts
+        # Damage can make a state's windows noisier than the rest.
+        own_noises = np.maximum(noise, np.bincount(classes[counts[classes] > 1], within, len(counts)) / counts)
+        errors = own_noises / counts
         apart = np.maximum((separations - errors[:, None] - errors).min(axis=1), 0)
         reaches = errors + np.maximum(SEPARATION_SHARE * apart, SIZE_SHARE * (gram.diagonal() - errors))
         scatter[0] = _upper_limit(noises) - noise
         if same_day:
             pool_sizes = same_day.pool_sizes
-            scatter = SCATTER_SHARE * noise * (same_day.limits / max(usual.mean(), 1e-12) - 1 / pool_sizes)
+            in_reference = SCATTER_SHARE * noise * (same_day.limits / max(usual.mean(), 1e-12) - 1 / pool_sizes)
+            in_shots = _upper_limit(within) - within.mean() if len(within) >= MIN_HEALTHY_WINDOWS else 0
+            scatter = np.maximum(in_reference, SCATTER_SHARE * in_shots / pool_sizes)
     else:
         # With one window a class, noise and separation cannot be told apart.
-        noise, reaches = 0.0, 2 * separations.min(axis=1)
+        own_noises, reaches = np.zeros(len(counts)), 2 * separations.min(axis=1)
     return Membership(
         centroids=centroids,
         duals=duals,
-        window_noise=noise,
+        window_noises=own_noises,
         scatter=Limits(pool_sizes=pool_sizes, limits=np.maximum(scatter, 1e-12)),
         reaches=reaches + allowances,
         lenient=not shots.independent,

@@ -24,8 +24,10 @@ HARMFUL_LOSS = 1.25
 #: Where no recording can be held out to show it: a lead in score is surer once the noise has been decorrelated.
 UNTRIED_SHARPNESS = 13.0
 #: Broad changes are stressed in full, and not at all, at these shares of the held-out loss without them.
-BROAD_LOSSES = (0.78, 0.9)
+BROAD_LOSSES = (0.83, 0.95)
 MOST_BROAD_GAIN = 20.0
+#: So much of a loss can be saved by chance.
+CHANCE_LOSS = 5.0
 
 
 def learn_classes(
@@ -76,9 +78,8 @@ def _broad_gain(metric: Metric, described: Described, penalty: float) -> float:
         return 0.0
     narrow = described.shots - described.shots.mean(axis=0)
     broad = metric.model_copy(update={"broad_gain": MOST_BROAD_GAIN}).broadened(narrow)
-    # Two losses near nothing say nothing.
-    before, after = (try_ridge(rows @ rows.T, shots, penalty).loss + 2 for rows in (narrow, broad))
-    return float((1 + MOST_BROAD_GAIN) ** np.interp(after / before, BROAD_LOSSES, (1, 0)) - 1)
+    before, after = (try_ridge(rows @ rows.T, shots, penalty).loss for rows in (narrow, broad))
+    return float((1 + MOST_BROAD_GAIN) ** np.interp((after + CHANCE_LOSS) / (before + 1e-9), BROAD_LOSSES, (1, 0)) - 1)
 
 
 def _bin_weights(metric: Metric, described: Described, nuisance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -10,7 +10,9 @@ from spanwise.methods.vibration_settings import RecipeSettings, VibrationSetting
 from spanwise.records import InputError
 
 FRAMES_PER_WINDOW = 8
-N_SHIFTED_WINDOWS = 48
+N_SAMPLED_WINDOWS = 48
+#: Past this purity, one direction crowds the others out of a plain matrix, and only the logarithm still shows them.
+MOST_PURITY = 0.3
 #: Traffic that the reference never saw changes the spectra's outline too, so its limits are wider.
 OUTLINE_MARGIN = 2.0
 
@@ -33,10 +35,7 @@ def learn_recipe(training: Training, settings: RecipeSettings) -> Judge:
 
 
 def learn_vibration(training: Training, settings: VibrationSettings) -> Judge:
-    alone = training.baseline.shape[1] == 1
-    features = VibrationFeatures.learn(
-        training, frame_length(training, settings.n_frame), settings.logarithm and not alone, settings.levels or alone
-    )
+    features = _learn_features(training, settings)
     described = Described.of(training, features)
     metric, classifier = learn_classes(described, features, settings) if training.n_classes > 1 else (None, None)
     if settings.resonances:
@@ -50,9 +49,21 @@ def learn_vibration(training: Training, settings: VibrationSettings) -> Judge:
     )
 
 
+def _learn_features(training: Training, settings: VibrationSettings) -> VibrationFeatures:
+    n_frame, alone = frame_length(training, settings.n_frame), training.baseline.shape[1] == 1
+    if alone or not settings.logarithm:
+        plain = VibrationFeatures.learn(training, n_frame, False, settings.levels or alone)
+        if alone or settings.logarithm is False:
+            return plain
+        windows = training.shots.windows if len(training.shots) else training.baseline
+        if np.median(plain.cross.purity(plain(windows[evenly(len(windows), N_SAMPLED_WINDOWS)]))) <= MOST_PURITY:
+            return plain
+    return VibrationFeatures.learn(training, n_frame, True, 0)
+
+
 def _shift(features: VibrationFeatures, training: Training, share: float) -> np.ndarray:
     """The mean change of the features, shape (1, n_features), when every frequency falls by `share`."""
-    windows = training.baseline[evenly(len(training.baseline), N_SHIFTED_WINDOWS)]
+    windows = training.baseline[evenly(len(training.baseline), N_SAMPLED_WINDOWS)]
     n_samples = windows.shape[-1]
     slower = np.fft.irfft(np.fft.rfft(windows), round(n_samples * (1 + share)))[..., :n_samples]
     return (features(slower) - features(windows)).mean(axis=0, keepdims=True, dtype=float)

@@ -22,7 +22,9 @@ class VibrationSettings(DetectionSettings, RecipeSettings):
     damping: float = Field(
         1.0, gt=0, allow_inf_nan=False, description=RecipeSettings.model_fields["damping"].description
     )
-    logarithm: bool = Field(False, description="Take the recipe's matrix logarithms in place of the plain matrices.")
+    logarithm: bool | None = Field(
+        None, description="Take the recipe's matrix logarithms. Default: only where plain matrices would saturate."
+    )
     levels: bool = Field(True, description="Join each bin's level to its plain matrix. A lone channel keeps it.")
     decorrelate: bool = Field(True, description="Take out of each bin what traffic's mark on its neighbours predicts.")
     unit_length: bool = Field(True, description="Bring every window's features to one length.")

@@ -33,6 +33,8 @@ PAPER: dict[str, Any] = {
     "head_rate": 5e-4,
     "encoder_rate": 5e-5,
     "validation_share": 0.2,
+    "check_sensors": False,
+    "match_noise": False,
 }
 #: A network that is trained in a moment, for tests and for trying a study file.
 TINY: dict[str, Any] = {"n_filters": 64, "widths": (16, 32), "max_steps": 4, "batch_size": 16, "tune_max_steps": 20}
@@ -52,6 +54,8 @@ class NetworkSettings(TuningSettings, FitSettings, WindowedSettings):
     head: Literal["ridge", "softmax"] = Field(
         "ridge", description="Ridge on the encoder's features, or the linear layer that was fine-tuned with it."
     )
+    check_sensors: bool = Field(True, description=WindowedSettings.model_fields["check_sensors"].description)
+    match_noise: bool = Field(True, description=WindowedSettings.model_fields["match_noise"].description)
     stage_weight: NotNegative = Field(
         0.15, description="Under ridge: the spread of the last stage's features, relative to the filter bank's."
     )
