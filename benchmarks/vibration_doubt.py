@@ -96,7 +96,7 @@ def main():
         records = spanwise.simulate.bridge("z24", seed)
         answers += never_shown(records)
     print("Simulated: answers to a state that was never shown")
-    table = pd.concat(answers)
+    table = pd.concat(answers, ignore_index=True)
     print(pd.crosstab(table["label"], table["answer"], normalize="index", margins=True).round(2))
 
 
