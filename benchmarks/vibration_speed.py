@@ -18,11 +18,11 @@ import spanwise
 LARGE_FILE_GB = 2
 
 
-def in_python(reference, shots, x, large):
+def in_python(reference, shots, x, large, logarithm=None):
     def adapt():
-        return spanwise.method("vibration").adapt(reference, shots)
+        return spanwise.method("vibration", logarithm=logarithm).adapt(reference, shots)
 
-    model, size = adapt(), f"{x.shape[1]} × {N_WINDOW:,}"
+    model, size = adapt(), f"{x.shape[1]} × {N_WINDOW:,}" + ", with logarithms" * bool(logarithm)
     what = f"Adapt to {len(reference)} reference windows and {len(shots)} shots of {size}"
     yield Timing(what, best_s(adapt, 1), allocated_mb(adapt))
     for n_rows, n_threads in [(600, 1), (1, 1)] + [(600, os.cpu_count())] * large:
@@ -66,6 +66,7 @@ def by_command(model, x, folder, large):
 def timings(large=False):
     five = bridge()
     model = yield from in_python(*five, large)
+    yield from in_python(*five, False, logarithm=True)
     if large:
         yield from in_python(*bridge(22), large)
     with tempfile.TemporaryDirectory() as folder:
