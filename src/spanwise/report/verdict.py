@@ -53,8 +53,7 @@ def summarise(rows: pd.DataFrame, model: Model) -> Verdict:
         unknown = f"{_records(n_unknown)} in an unknown state." if n_unknown else ""
         return Verdict(f"{named} {unknown}".strip() or f"No answer for {total}.", "neutral", caveats)
 
-    damaged = answered[[bool(states) and model.healthy not in states for states in answered["prediction_set"]]]
-    if len(damaged):
+    if len(damaged := _damaged(rows, model)):
         return Verdict(f"Damage found in {len(damaged)} of {total}: {_named(damaged)}.", "bad", caveats)
     if n_unknown and _by_chance(rows, model):
         headline = f"No alarm: {n_unknown} of {total} unlike the reference, and none of it lasted."
@@ -75,6 +74,9 @@ def alarm_lines(rows: pd.DataFrame, model: Model, false_alarms_per_year: float =
     if "structure" in rows and rows["structure"].nunique() > 1:
         return []
     episodes, lines = model.alarms(rows, false_alarms_per_year), []
+    if not len(episodes) and len(_damaged(rows, model)):
+        # Alarms count novelty alone, and their silence must not be read as lifting a named damage.
+        return []
     for episode in episodes.tail(MOST_NAMED).itertuples():
         end = "it has not ended" if pd.isna(episode.ended) else f"it ended at {_place(episode.ended)}"
         lines.append(f"Alarm at {_place(episode.raised)}, for a change since {_place(episode.began)}; {end}.")
@@ -88,6 +90,12 @@ def alarm_lines(rows: pd.DataFrame, model: Model, false_alarms_per_year: float =
             )
     budget = f"The budget for false alarms is {false_alarms_per_year:g} a year; {model.alarm_rule.describe()}."
     return [*(lines or ["No alarm: no change has lasted long enough."]), budget]
+
+
+def _damaged(rows: pd.DataFrame, model: Model) -> pd.DataFrame:
+    """The answered rows that cannot be healthy."""
+    answered = rows[rows["status"].isin([Status.OK, Status.UNCERTAIN])]
+    return answered.loc[[bool(states) and model.healthy not in states for states in answered["prediction_set"]]]
 
 
 def _by_chance(rows: pd.DataFrame, model: Model) -> bool:
