@@ -57,6 +57,12 @@ def evenly(n_items: int, most: int) -> np.ndarray:
     return ((np.arange(n_kept) + 0.5) * n_items / max(1, n_kept)).astype(int)
 
 
+def each_class(classes: np.ndarray, most: int) -> np.ndarray:
+    """The positions of at most `most` members of each class, evenly spread."""
+    members = [np.flatnonzero(classes == each) for each in np.unique(classes)]
+    return np.concatenate([np.empty(0, int), *(rows[evenly(len(rows), most)] for rows in members)])
+
+
 def group_means(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """The mean row of each group, in the groups' sorted order."""
     members = np.unique(groups)[:, None] == groups

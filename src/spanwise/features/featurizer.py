@@ -1,5 +1,6 @@
 """What turns prepared windows into vectors, and how a saved model names it."""
 
+from abc import abstractmethod
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
@@ -19,9 +20,9 @@ class Featurizer(Stored):
         super().__pydantic_init_subclass__(**keywords)
         cls.kinds.setdefault(cls.model_fields["kind"].default, cls)
 
+    @abstractmethod
     def __call__(self, windows: np.ndarray, covariates: np.ndarray) -> np.ndarray:
         """From (n_windows, n_channels, n_samples) and (n_windows, n_covariates) to (n_windows, n_features)."""
-        raise NotImplementedError
 
 
 def _of_its_kind(value: Any, info: ValidationInfo) -> Any:

@@ -18,32 +18,32 @@ DAMPING = 0.3
 
 
 def learn_majority(training: Training, settings: WindowedSettings) -> Judge:
-    return learn_ridge(training, controls.Nothing(), balanced=False)
+    return _learn_ridge(training, controls.Nothing(), balanced=False)
 
 
 def learn_loudness(training: Training, settings: WindowedSettings) -> Judge:
-    return learn_ridge(training, controls.Loudness())
+    return _learn_ridge(training, controls.Loudness())
 
 
 def learn_covariates(training: Training, settings: WindowedSettings) -> Judge:
     values = np.ma.masked_invalid(np.concatenate([training.shots.covariates, training.reference.covariates]))
     if not values.count():
         raise InputError("covariates: the records have none. Add a numeric column such as temperature_c.")
-    return learn_ridge(training, controls.Covariates(usual=values.mean(axis=0).filled(0)))
+    return _learn_ridge(training, controls.Covariates(usual=values.mean(axis=0).filled(0)))
 
 
 def learn_log_spectrum(training: Training, settings: WindowedSettings) -> Judge:
     n_frame = frame_length(training)
     bins = dsp.band_bins(n_frame, training.sample_rate_hz, training.band_hz)
-    return learn_ridge(training, controls.LogSpectrum(n_frame=n_frame, bins=(bins.start, bins.stop)))
+    return _learn_ridge(training, controls.LogSpectrum(n_frame=n_frame, bins=(bins.start, bins.stop)))
 
 
 def learn_minirocket(training: Training, settings: WindowedSettings) -> Judge:
     windows = training.shots.windows if len(training.shots) else training.baseline
-    return learn_ridge(training, controls.MiniRocket.learn(windows, settings.seed))
+    return _learn_ridge(training, controls.MiniRocket.learn(windows, settings.seed))
 
 
-def learn_ridge(training: Training, features: Featurizer, balanced: bool = True) -> Judge:
+def _learn_ridge(training: Training, features: Featurizer, balanced: bool = True) -> Judge:
     described = Described.of(training, features)
     classifier = None
     if training.n_classes > 1:

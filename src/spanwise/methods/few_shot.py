@@ -10,13 +10,12 @@ from spanwise.features.examples import deviations, group_means
 from spanwise.features.vibration import VibrationFeatures
 from spanwise.methods.calibration import PRIOR_SHARPNESS, Trial, ridge_learner, try_learner, try_ridge
 from spanwise.methods.damping import Damping
-from spanwise.methods.judge import Described, describe
+from spanwise.methods.judge import UNLABELLED_WEIGHT, Described, describe
 from spanwise.methods.metric import Metric
 from spanwise.methods.propagation import Propagation, nearness_in_time, one_class_each, trusted_ties
 from spanwise.methods.ridge import Classifier, Learner
 from spanwise.methods.vibration_settings import VibrationSettings
 
-UNLABELLED_WEIGHT = 0.5
 #: With more shots than this, guessing labels costs more than it can add.
 MOST_SHOTS_TO_PROPAGATE = 400
 #: Guesses are dropped when they raise the loss of held-out shots by this factor.
@@ -36,7 +35,7 @@ def learn_classes(
     unlabelled = describe(features, described.training.unlabelled).reshape(-1, described.shots.shape[1])
     metric, corrections = None, np.ones(1)
     if settings.decorrelate or settings.unit_length or settings.weigh_bins:
-        nuisance, within = _nuisance(described, unlabelled), deviations(described.shots, described.classes)
+        nuisance, within = described.nuisance(unlabelled), deviations(described.shots, described.classes)
         if not len(nuisance) + len(within):
             within = described.shots - described.shots.mean(axis=0)
         origin = described.baseline.mean(axis=0).reshape(features.cross.shape)
@@ -46,7 +45,7 @@ def learn_classes(
         metric = metric.model_copy(update={"broad_gain": gain})
         described, unlabelled = described.mapped(metric.broadened), metric.broadened(unlabelled)
     if metric and settings.weigh_bins:
-        weights, corrections = _bin_weights(metric, described, _nuisance(described, unlabelled))
+        weights, corrections = _bin_weights(metric, described, described.nuisance(unlabelled))
         metric, gains = metric.model_copy(update={"weights": weights}), metric.by_feature(weights)
         described, unlabelled = described.mapped(lambda rows: rows * gains), unlabelled * gains
 
@@ -54,7 +53,7 @@ def learn_classes(
     means = group_means(unlabelled, described.training.unlabelled.recordings) if uses_unlabelled else unlabelled[:0]
     centre = described.shots.mean(axis=0)
     points = np.concatenate([described.shots, means]) - centre
-    duals = Damping.learn(_nuisance(described, unlabelled, UNLABELLED_WEIGHT), settings.damping).duals(points)
+    duals = Damping.learn(described.nuisance(unlabelled, UNLABELLED_WEIGHT), settings.damping).duals(points)
     gram, held_out = duals @ points.T, ((described.shots - centre) * corrections) @ duals.T
     shots = described.split()
     prior = UNTRIED_SHARPNESS if settings.decorrelate and not shots.independent else PRIOR_SHARPNESS
@@ -62,14 +61,6 @@ def learn_classes(
     if len(means):
         return metric, _try_unlabelled(gram, attempt, described, settings).classifier(duals, centre)
     return metric, attempt(ridge_learner(gram, shots, settings.penalty)).classifier(duals, centre)
-
-
-def _nuisance(described: Described, unlabelled: np.ndarray, unlabelled_weight: float = 1.0) -> np.ndarray:
-    """How windows of one state differ: in the reference, and within each unlabelled recording."""
-    # A stand-in that had shaped the metric would look less noisy than any new healthy window.
-    varying = np.delete(described.reference, described.stand_ins, axis=0)
-    within = deviations(unlabelled, described.training.unlabelled.recordings)
-    return np.concatenate([deviations(varying, np.zeros(len(varying))), unlabelled_weight * within])
 
 
 def _broad_gain(metric: Metric, described: Described, penalty: float) -> float:

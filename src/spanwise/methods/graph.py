@@ -49,9 +49,6 @@ class Graph(Stored):
                 f"ONNX Runtime {runtime.__version__} cannot load the network ({error}). Upgrade onnxruntime."
             ) from error
 
-    def __getstate__(self) -> dict[Any, Any]:
-        return super().__getstate__() | {"__dict__": {"content": self.content, "precision": self.precision}}
-
 
 def onnx_runtime() -> Any:
     """ONNX Runtime, told to report nothing to its makers."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from spanwise.features.examples import Examples, Training, evenly, group_means
+from spanwise.features.examples import Examples, Training, deviations, evenly, group_means
 from spanwise.features.featurizer import AnyFeaturizer, Featurizer
 from spanwise.features.vibration import VibrationFeatures
 from spanwise.methods.familiarity import Familiarity, Sample, learn_familiarity
@@ -15,6 +15,7 @@ from spanwise.records.stored import Stored
 
 #: How many reference windows stand in for healthy shots.
 REFERENCE_SHOTS = 24
+UNLABELLED_WEIGHT = 0.5
 
 
 @dataclass(frozen=True)
@@ -111,6 +112,13 @@ class Described:
 
     def split(self) -> Shots:
         return Shots.split(self.classes, self.recordings, self.training.n_classes)
+
+    def nuisance(self, unlabelled: np.ndarray, unlabelled_weight: float = 1.0) -> np.ndarray:
+        """How windows of one state differ: in the reference, and within each unlabelled recording."""
+        # A stand-in that had shaped the metric would look less noisy than any new healthy window.
+        varying = np.delete(self.reference, self.stand_ins, axis=0)
+        within = deviations(unlabelled, self.training.unlabelled.recordings)
+        return np.concatenate([deviations(varying, np.zeros(len(varying))), unlabelled_weight * within])
 
     def familiarity(self, strength: float, weather: np.ndarray | None = None, margin: float = 1.0) -> Familiarity:
         """`weather` is a change of the features that another day may bring to a healthy structure."""

@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 
 from spanwise.features.choosing import PreparationSettings
-from spanwise.features.examples import Examples, Training, evenly
+from spanwise.features.examples import Examples, Training, each_class
 from spanwise.features.noise import with_noise
 from spanwise.features.preparation import Preparation
 from spanwise.features.quality import Fault
@@ -184,5 +184,4 @@ def _without(examples: Examples, others: Examples) -> Examples:
 
 
 def _bounded(shots: Examples, budget: int) -> Examples:
-    members = [np.flatnonzero(shots.classes == each) for each in np.unique(shots.classes)]
-    return shots.take([row for rows in members for row in rows[evenly(len(rows), budget // len(members))]])
+    return shots.take(each_class(shots.classes, budget // max(1, len(np.unique(shots.classes)))))

@@ -61,7 +61,7 @@ def labels_of(records: Records) -> list[Any]:
 
 
 def reference_label(reference: Records) -> Label | None:
-    labels = list({_spelling(label): label for label in labels_of(reference) if label is not None}.values())
+    labels = list({spelling(label): label for label in labels_of(reference) if label is not None}.values())
     if len(labels) > 1:
         raise InputError(
             f"reference: its rows are labelled {', '.join(map(str, labels[:6]))}, but it must be all healthy. "
@@ -82,17 +82,17 @@ class Classes:
         """`healthy` is the label that the settings or the reference give the healthy state."""
         distinct: dict[str, Label] = {}
         for label in shot_labels:
-            distinct.setdefault(_spelling(label), label)
+            distinct.setdefault(spelling(label), label)
         if len(distinct) > MAX_CLASSES:
             raise InputError(
                 f"shots: they have {len(distinct)} labels, and the limit is {MAX_CLASSES}. Label states, not records."
             )
-        wanted = [_spelling(label) for label in (healthy, HEALTHY) if label is not None]
+        wanted = [spelling(label) for label in (healthy, HEALTHY) if label is not None]
         found = next((distinct[spelling] for spelling in wanted if spelling in distinct), None)
         if found is None and has_reference:
             found = HEALTHY if healthy is None else healthy
             if distinct:
-                distinct[_spelling(found)] = found
+                distinct[spelling(found)] = found
         if len(distinct) == 1 and found is None:
             raise InputError(
                 f"shots: all are labelled {shot_labels[0]!r}, so there is nothing to tell it from. "
@@ -102,9 +102,9 @@ class Classes:
         return cls(tuple(in_order), found)
 
     def indices(self, labels: list[Any]) -> np.ndarray:
-        places = {_spelling(label): place for place, label in enumerate(self.labels)}
-        return np.array([places[_spelling(label)] for label in labels], int)
+        places = {spelling(label): place for place, label in enumerate(self.labels)}
+        return np.array([places[spelling(label)] for label in labels], int)
 
 
-def _spelling(label: Label) -> str:
+def spelling(label: Label) -> str:
     return " ".join(str(label).casefold().split())

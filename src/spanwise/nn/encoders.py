@@ -1,5 +1,6 @@
 """Encoders: from windows of shape (n, n_inputs, n_samples), of any length, to vectors."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from itertools import pairwise
 from pkgutil import resolve_name
@@ -14,16 +15,16 @@ from spanwise.nn.settings import ENCODERS, EncoderSettings
 from spanwise.nn.training import seeded
 
 
-class Encoder(nn.Module):
+class Encoder(nn.Module, ABC):
     """A subclass sets `n_features` and gives `feature_map`."""
 
     n_features: int
     #: How many of the features, the first, are the levels of a bank of filters.
     n_filters = 0
 
+    @abstractmethod
     def feature_map(self, windows: torch.Tensor) -> torch.Tensor:
         """Shape (n, n_features, n_steps)."""
-        raise NotImplementedError
 
     def forward(self, windows: torch.Tensor) -> torch.Tensor:
         return self.feature_map(windows).mean(dim=-1, dtype=torch.float32)

@@ -1,5 +1,6 @@
 """What pretraining asks of an encoder. `settings.OBJECTIVES` names each."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, ClassVar
@@ -28,7 +29,7 @@ class Batch:
         return Batch(*(part[rows].to(device) for part in vars(self).values()))
 
 
-class Objective(nn.Module):
+class Objective(nn.Module, ABC):
     """An encoder with whatever is trained round it."""
 
     #: Only labelled windows are read, and a source with fewer than two classes is refused.
@@ -49,9 +50,9 @@ class Objective(nn.Module):
         with torch.autocast(batch.windows.device.type, enabled=False):
             return views(batch.windows, self.settings, n_views)
 
+    @abstractmethod
     def loss(self, batch: Batch) -> dict[str, torch.Tensor]:
         """The mean ``loss``, and other scalars to record. A ``spread`` is watched for collapse."""
-        raise NotImplementedError
 
     def after_step(self, share_done: float) -> None:
         """Called after each step of the optimiser."""

@@ -28,3 +28,7 @@ class Stored(BaseModel):
     """The base of everything that a saved model holds."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, ser_json_inf_nan="constants")
+
+    def __getstate__(self) -> dict[Any, Any]:
+        # An object sent to another process builds what it has cached, such as a network, there.
+        return super().__getstate__() | {"__dict__": {name: getattr(self, name) for name in type(self).model_fields}}

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from spanwise.features.examples import Training, evenly
-from spanwise.methods.baselines.labels import classed_windows, each_class, labelled_structures
+from spanwise.features.examples import Training, each_class, evenly
+from spanwise.methods.baselines.labels import classed_windows, labelled_structures
 from spanwise.methods.baselines.networks import learn_by, not_fitted
 from spanwise.methods.baselines.settings import AdversarialSettings
 from spanwise.methods.judge import Judge

@@ -4,11 +4,10 @@ from typing import Literal
 
 import numpy as np
 
-from spanwise.features.examples import Training, evenly
+from spanwise.features.examples import Training, each_class, evenly
 from spanwise.features.featurizer import Featurizer
 from spanwise.methods.baselines.frequencies import NaturalFrequencies
 from spanwise.methods.baselines.joint import Domain, Projection, adapt_jointly
-from spanwise.methods.baselines.labels import each_class
 from spanwise.methods.baselines.settings import ModalSettings
 from spanwise.methods.calibration import try_ridge
 from spanwise.methods.controls import DAMPING, PENALTIES

@@ -7,15 +7,11 @@ import numpy as np
 from spanwise.features.choosing import PreparationSettings
 from spanwise.features.examples import Examples, Training, evenly
 from spanwise.methods.memory import Memory, remember
-from spanwise.methods.roles import HEALTHY, labels_of, sort_roles
+from spanwise.methods.roles import HEALTHY, labels_of, sort_roles, spelling
 from spanwise.methods.windowed import WindowedSettings
 from spanwise.records import InputError, Records
 
 MOST_STRUCTURES = 16
-
-
-def spelling(label: object) -> str:
-    return " ".join(str(label).casefold().split())
 
 
 def healthy_rows(records: Records) -> np.ndarray:
@@ -62,12 +58,6 @@ def classed_windows(memory: Memory) -> tuple[Training, Examples, list[str]]:
     healthy = np.full(len(training.reference), training.healthy or 0)
     windows = training.shots.joined(training.reference.model_copy(update={"classes": healthy}))
     return training, windows, class_names(memory)
-
-
-def each_class(classes: np.ndarray, most: int) -> np.ndarray:
-    """The positions of at most `most` members of each class, evenly spread."""
-    members = [np.flatnonzero(classes == each) for each in np.unique(classes)]
-    return np.concatenate([np.empty(0, int), *(rows[evenly(len(rows), most)] for rows in members)])
 
 
 def _commonest_sensors(rows: Records, structure: str, log: list[str]) -> Records:

@@ -7,9 +7,10 @@ from typing import Any, Self
 
 import numpy as np
 
+from spanwise.features.examples import each_class
 from spanwise.methods.baselines.alignment import Aligned, Known
 from spanwise.methods.baselines.frequencies import NaturalFrequencies
-from spanwise.methods.baselines.labels import class_names, classed_windows, each_class, labelled_structures
+from spanwise.methods.baselines.labels import class_names, classed_windows, labelled_structures
 from spanwise.methods.baselines.networks import not_fitted
 from spanwise.methods.baselines.settings import ModalSettings
 from spanwise.methods.controls import learn_loudness

@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from spanwise.features.examples import Training, group_means
-from spanwise.methods.baselines.labels import each_class
+from spanwise.features.examples import Training, each_class, group_means
 from spanwise.methods.calibration import Trial, try_learner
 from spanwise.methods.judge import Described, Judge
 from spanwise.methods.neural import learning

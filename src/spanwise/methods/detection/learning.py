@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from spanwise.dsp.modal import FEWEST_SAMPLES
 from spanwise.features.blocks import BLOCK_WINDOWS
 from spanwise.features.examples import evenly
 from spanwise.features.signatures import signature_axis
@@ -22,7 +23,6 @@ from spanwise.records import Records, progress
 
 DAY_S = 86400.0
 FEWEST_POOLS = 6
-FEWEST_SAMPLES = 512
 #: A longer reference is thinned evenly to this many pools: over two years of hourly recordings.
 MOST_POOLS = 20_000
 #: The modes and their template are learnt from a sample of at most this many pools and bytes.

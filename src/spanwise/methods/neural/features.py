@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
@@ -47,11 +47,6 @@ class Weights(Stored):
         from spanwise.nn.inference import Embedder
 
         return Embedder(module, self.settings)
-
-    def __getstate__(self) -> dict[Any, Any]:
-        # A model sent to another process builds its network there.
-        state = super().__getstate__()
-        return state | {"__dict__": {name: value for name, value in state["__dict__"].items() if name != "embed"}}
 
 
 class Extras(Stored):

@@ -5,11 +5,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from spanwise.features.choosing import BAND
-from spanwise.features.examples import Training, deviations, evenly
+from spanwise.features.examples import Training, evenly
 from spanwise.methods.calibration import try_ridge
 from spanwise.methods.damping import Damping
-from spanwise.methods.few_shot import UNLABELLED_WEIGHT
-from spanwise.methods.judge import Described, Judge, describe
+from spanwise.methods.judge import UNLABELLED_WEIGHT, Described, Judge, describe
 from spanwise.methods.neural.features import Extras, NetworkFeatures, Weights, need_torch
 from spanwise.methods.neural.inputs import Inputs
 from spanwise.methods.neural.settings import NetworkSettings
@@ -107,16 +106,10 @@ def learn_head(
         gains = _gains(described, features, settings)
         features, described = features.model_copy(update={"gains": gains}), described.mapped(lambda rows: rows * gains)
     if classifier is None and training.n_classes > 1:
-        # A stand-in that had shaped the metric would look less noisy than any new healthy window.
-        varying = np.delete(described.reference, described.stand_ins, axis=0)
-        unlabelled = describe(features, training.unlabelled).reshape(-1, varying.shape[1])
-        nuisance = [
-            deviations(varying, np.zeros(len(varying))),
-            UNLABELLED_WEIGHT * deviations(unlabelled, training.unlabelled.recordings),
-        ]
+        unlabelled = describe(features, training.unlabelled).reshape(-1, described.reference.shape[1])
         centre = described.shots.mean(axis=0)
         points = described.shots - centre
-        duals = Damping.learn(np.concatenate(nuisance), DAMPING).duals(points)
+        duals = Damping.learn(described.nuisance(unlabelled, UNLABELLED_WEIGHT), DAMPING).duals(points)
         classifier = try_ridge(duals @ points.T, described.split(), PENALTY).classifier(duals, centre)
     return Judge(features=features, classifier=classifier, familiarity=described.familiarity(DAMPING))
 

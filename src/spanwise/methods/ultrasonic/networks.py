@@ -65,10 +65,6 @@ class Network(Stored):
     def describe(self) -> str:
         return f"{self.architecture.backbone}, fine-tuned for {len(self.history)} epochs"
 
-    def __getstate__(self) -> dict[Any, Any]:
-        # A model sent to another process builds its network there.
-        return super().__getstate__() | {"__dict__": {name: getattr(self, name) for name in type(self).model_fields}}
-
     @cached_property
     def _module(self) -> Any:
         return fine_tuning().restore(self.architecture.model_dump(), self.weights, self.frozen_digest)

@@ -2,6 +2,7 @@
 
 import copy
 import math
+from abc import abstractmethod
 from typing import Any
 
 import torch
@@ -30,9 +31,9 @@ class _Projected(Objective):
         projected = _project(self.encoder, self.projector, views)
         return {"loss": self.compare(projected, views), "spread": spread(projected)}
 
+    @abstractmethod
     def compare(self, projected: torch.Tensor, views: torch.Tensor) -> torch.Tensor:
         """The loss. Both hold every window's first view, and then every window's second."""
-        raise NotImplementedError
 
 
 class SimCLR(_Projected):
@@ -69,8 +70,9 @@ class _WithMomentum(_Projected):
         keys = _project(self.follower[0], self.follower[1], views).roll(len(views) // 2, dims=0)
         return self.match(*(functional.normalize(each.float()) for each in (self.predictor(projected), keys)))
 
+    @abstractmethod
     def match(self, queries: torch.Tensor, keys: torch.Tensor) -> torch.Tensor:
-        raise NotImplementedError
+        """The loss of each query against the key of its window's other view."""
 
     @torch.no_grad()
     def after_step(self, share_done: float) -> None:
